@@ -1,0 +1,18 @@
+"""The errors that users are meant to read, as opposed to faults in the program."""
+
+
+class InputError(ValueError):
+    """Something given by the user cannot be used. The message names the cause."""
+
+
+class NoResultError(InputError):
+    """Every trial failed, so there is no winner."""
+
+
+class TunerWarning(UserWarning):
+    """A search goes on, but not quite as asked."""
+
+
+def describe(error: BaseException) -> str:
+    """One line that gives an exception's type and message."""
+    return " ".join(f"{type(error).__name__}: {error}".split())

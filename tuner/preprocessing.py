@@ -1,0 +1,180 @@
+"""The transformers of a search's pipeline. Each stores plain arrays, so saved models last."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tuner.errors import InputError
+
+SCALINGS = ("balanced", "standard", "minmax", "none")
+MAX_CATEGORIES = 500  # per text column; rarer values are treated as unseen
+
+
+class UnitDistanceScaler(TransformerMixin, BaseEstimator):
+    """Multiply by one number, so that the training rows' mean squared distance is 1.
+
+    One set of ranges for a kernel's width then suits every data set.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.factor_ = self.factor_for(validate_data(self, X, dtype=np.float64))
+        return self
+
+    @staticmethod
+    def factor_for(X: np.ndarray) -> float:
+        centred = X - X.mean(axis=0)
+        mean_d2 = 2 * float(np.vdot(centred, centred)) / len(X)
+        return mean_d2**-0.5 if mean_d2 > 0 else 1.0
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=np.float64, reset=False) * self.factor_
+
+
+class PrincipalComponents(TransformerMixin, BaseEstimator):
+    """Exact PCA from the smaller of the rows' and the columns' scatter matrices.
+
+    It gives what scikit-learn's ``PCA(svd_solver="full")`` gives, signs included, and on images
+    does so many times sooner. Components beyond the data's rank are zero.
+
+    Attributes
+    ----------
+    mean_ : shape (n_features,)
+    components_ : shape (n_components, n_features)
+    explained_variance_ : shape (n_components,)
+    """
+
+    def __init__(self, n_components: int | None = None) -> None:
+        self.n_components = n_components
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = validate_data(self, X, dtype=np.float64)
+        if self.n_components is not None and not self.n_components >= 1:
+            raise InputError(f"n_components must be at least 1, not {self.n_components}")
+        count = min(self.n_components or X.shape[1], *X.shape)
+        self.mean_ = X.mean(axis=0)
+        centred = X - self.mean_
+        is_wide = X.shape[1] > len(X)
+        values, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+        values, vectors = values[::-1][:count], np.ascontiguousarray(vectors.T[::-1][:count])
+        is_real = values > max(values[0], 0) * 1e-14
+        values = np.where(is_real, values, 0)
+        vectors *= (is_real / np.sqrt(np.where(is_real & is_wide, values, 1)))[:, None]
+        components = vectors @ centred if is_wide else vectors
+        components *= np.sign(components[range(count), np.abs(components).argmax(axis=1)])[:, None]
+        self.components_ = components
+        self.explained_variance_ = values / max(1, len(X) - 1)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return (X - self.mean_) @ self.components_.T
+
+    def inverse_transform(self, scores: np.ndarray) -> np.ndarray:
+        return scores @ self.components_ + self.mean_
+
+
+class RangeScaler(TransformerMixin, BaseEstimator):
+    """Scale each column to [-1, 1] by the training rows' bounds, as the paper does its scores."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = validate_data(self, X, dtype=np.float64)
+        low, high = X.min(axis=0), X.max(axis=0)
+        self.centre_, self.scale_ = (low + high) / 2, np.where(high > low, (high - low) / 2, 1)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return (validate_data(self, X, dtype=np.float64, reset=False) - self.centre_) / self.scale_
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turn a table into numbers: impute and scale numeric columns, one-hot encode the others.
+
+    A DataFrame's columns are matched by name, and extra ones are ignored. A missing number becomes
+    the training median. A missing text is a category of its own, and an unseen one is all zeros.
+
+    Parameters
+    ----------
+    scaling : "balanced", "standard", "minmax" or "none"
+        What numeric columns are divided by: see the documentation of space files.
+    """
+
+    def __init__(self, scaling: str = "balanced") -> None:
+        self.scaling = scaling
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if self.scaling not in SCALINGS:
+            raise InputError(f"scaling must be one of {', '.join(SCALINGS)}, not {self.scaling!r}")
+        table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, dtype=float))
+        self.columns_ = [str(name) for name in table.columns]
+        self.n_features_in_ = len(self.columns_)
+        self.categories_ = {
+            name: sorted(_as_text(table.iloc[:, position]).value_counts().index[:MAX_CATEGORIES])
+            for position, name in enumerate(self.columns_)
+            if table.dtypes.iloc[position].kind not in "biuf"
+        }
+        numbers = self._numbers(self._matched(table))
+        self.fill_ = np.zeros(numbers.shape[1])
+        is_missing = np.isnan(numbers)
+        has_values = ~is_missing.all(axis=0)
+        median = np.nanmedian if is_missing.any() else np.median
+        self.fill_[has_values] = median(numbers[:, has_values], axis=0)
+        self.offset_, self.scale_ = _offset_and_scale(
+            np.where(is_missing, self.fill_, numbers), self.scaling
+        )
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        table = self._matched(X)
+        numbers = self._numbers(table)
+        numbers = (np.where(np.isnan(numbers), self.fill_, numbers) - self.offset_) / self.scale_
+        if self.scaling == "minmax":
+            np.maximum(numbers, 0, out=numbers)  # kernels for histograms take nothing negative
+        indicators = [
+            pd.Index(values).get_indexer(_as_text(table[name]))[:, None] == np.arange(len(values))
+            for name, values in self.categories_.items()
+        ]
+        return np.hstack([numbers, *indicators]) if indicators else np.ascontiguousarray(numbers)
+
+    def _matched(self, X: Any) -> pd.DataFrame:
+        table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X))
+        names = [str(name) for name in table.columns]
+        missing = [] if names == self.columns_ else sorted(set(self.columns_) - set(names))
+        if missing and isinstance(table.columns, pd.RangeIndex):  # no names: go by position
+            if len(names) != len(self.columns_):
+                raise InputError(f"the model takes {len(self.columns_)} columns, not {len(names)}")
+            names = self.columns_
+        elif missing:
+            raise InputError(f"the data lacks the column {', '.join(map(repr, missing[:8]))}")
+        return table.set_axis(names, axis=1)
+
+    def _numbers(self, table: pd.DataFrame) -> np.ndarray:
+        names = [name for name in self.columns_ if name not in self.categories_]
+        numbers = table[names].to_numpy(dtype=float, na_value=np.nan)
+        if np.isinf(numbers).any():
+            column = names[np.isinf(numbers).any(axis=0).argmax()]
+            raise InputError(f"column {column!r} holds an infinite value")
+        return numbers
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return column.astype(object).where(column.notna(), "").astype(str)
+
+
+def _offset_and_scale(numbers: np.ndarray, scaling: str) -> tuple[np.ndarray, np.ndarray]:
+    low, spread = numbers.min(axis=0), np.ptp(numbers, axis=0)
+    if scaling == "none":
+        return np.zeros_like(low), np.ones_like(low)
+    if scaling == "minmax":
+        offset, scale = low, spread
+    elif scaling == "standard":
+        offset, scale = numbers.mean(axis=0), numbers.std(axis=0)
+    else:
+        offset, scale = numbers.mean(axis=0), np.sqrt(numbers.std(axis=0) * spread)
+    return offset, np.where((spread > 0) & (scale > 0), scale, 1)

@@ -1,0 +1,138 @@
+"""Trials on a Dask cluster, reached through joblib's Dask backend."""
+
+import multiprocessing
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import cloudpickle
+import joblib
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
+
+from tuner.errors import InputError, describe
+from tuner.optimizers import Outcome
+from tuner.study.job import Done, Job, Task, single_threaded
+from tuner.study.sandbox import Sandbox, pickled
+
+try:
+    import distributed
+except ImportError:
+    raise InputError('a scheduler needs Dask: run pip install "dask[distributed]"') from None
+
+_CONNECT_SECONDS = 3
+_WORKER_WAIT_SECONDS = 60
+
+
+@contextmanager
+def dask_backend(address: str | None) -> Iterator[Any]:
+    """Make Dask joblib's backend, unless the caller has, and give its client."""
+    with ExitStack() as stack:
+        if address is not None:
+            try:
+                client = distributed.Client(address, timeout=_CONNECT_SECONDS)
+            except (OSError, ValueError) as error:
+                raise InputError(f"cannot reach a Dask scheduler at {address}") from error
+            stack.callback(client.close)
+            stack.enter_context(joblib.parallel_config(backend="dask", client=client))
+        yield get_active_backend()[0].client
+
+
+@contextmanager
+def cluster_workers(job: Job, address: str | None, limit: float | None) -> Iterator["_Cluster"]:
+    with dask_backend(address) as client:
+        # A plugin reaches each worker once, also those that join or are replaced later.
+        resident = _Resident(pickled(job), limit)
+        client.register_plugin(resident)
+        cluster = _Cluster(client, resident.name)
+        try:
+            yield cluster
+        finally:
+            with suppress(Exception):  # the scheduler may be gone
+                client.cancel(list(cluster.running))
+                client.unregister_worker_plugin(resident.name)
+
+
+class _Resident(distributed.WorkerPlugin):
+    """The job, with its data and fold caches, living on a worker.
+
+    Trials run in the worker's own process, unless they have a time limit or have once been
+    running when a worker died. Those get a sandbox, where they can harm nothing else.
+    """
+
+    def __init__(self, payload: bytes, time_limit: float | None) -> None:
+        self.name = f"tuner-{uuid.uuid4().hex}"
+        self._payload, self._time_limit = payload, time_limit
+
+    def setup(self, worker: Any) -> None:
+        self._lock = threading.Lock()
+        self._job: Job | None = None
+        self._sandboxes: dict[int, Sandbox] = {}
+
+    def teardown(self, worker: Any) -> None:
+        for sandbox in list(self._sandboxes.values()):
+            sandbox.close(keep=False)
+
+    def run(self, task: Task, is_suspect: bool) -> Done:
+        if self._time_limit is not None or is_suspect:
+            multiprocessing.current_process().daemon = False  # or it may have no children
+            spare = Sandbox(self._payload, self._time_limit)
+            return self._sandboxes.setdefault(threading.get_ident(), spare).run(task)
+        with self._lock:
+            if self._job is None:
+                self._job = cloudpickle.loads(self._payload)
+                self._libraries = ThreadpoolController()
+        with single_threaded(self._libraries):
+            return self._job.run(task)
+
+
+def _run_on_worker(name: str, task: Task) -> Done:
+    worker = distributed.get_worker()
+    # Dask retries a task whose worker died, so a task that kills workers would go through them
+    # all. Each start is recorded on the scheduler, and a second start is made in a sandbox.
+    client, mark = distributed.get_client(), [name, str(task.number)]
+    is_suspect = client.get_metadata(mark, False)
+    client.set_metadata(mark, True)
+    return worker.plugins[name].run(task, is_suspect)  # type: ignore[no-any-return]
+
+
+class _Cluster:
+    def __init__(self, client: Any, name: str) -> None:
+        self._client, self._name = client, name
+        self.running: dict[Any, Task] = {}
+
+    def run(self, tasks: Sequence[Task], deadline: float) -> Iterator[Done]:
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        futures = self._client.map(_run_on_worker, [self._name] * len(tasks), tasks, pure=False)
+        self.running = dict(zip(futures, tasks, strict=True))
+        for future in futures:
+            future.add_done_callback(finished.put)
+        last_seen_workers = time.monotonic()
+        while self.running and time.monotonic() < deadline:
+            try:
+                future = finished.get(timeout=0.5)
+            except queue.Empty:
+                if self._has_workers():
+                    last_seen_workers = time.monotonic()
+                elif time.monotonic() - last_seen_workers > _WORKER_WAIT_SECONDS:
+                    raise InputError("the Dask scheduler has had no workers for a minute") from None
+            else:
+                yield self._result(future, self.running.pop(future))
+
+    def _has_workers(self) -> bool:
+        if self._client.status != "running":
+            raise InputError("the connection to the Dask scheduler was lost")
+        return bool(self._client.nthreads())
+
+    @staticmethod
+    def _result(future: Any, task: Task) -> Done:
+        try:
+            return future.result()  # type: ignore[no-any-return]
+        except distributed.KilledWorker:
+            return Done(task.number, Outcome(status="crashed", reason="its workers died"), 0.0)
+        except Exception as error:
+            raise InputError(f"the Dask cluster could not run a trial: {describe(error)}") from error

@@ -1,0 +1,174 @@
+"""The run folder: `run.json`, which says what is being searched, and the log of its trials."""
+
+import json
+import os
+import platform
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from filelock import FileLock, Timeout
+
+from tuner.errors import InputError
+from tuner.files import cannot_write, read_json, write_json
+from tuner.study.trials import Trial, trials_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+_LIBRARIES = ("aga-tuner", "numpy", "scikit-learn", "numba", "deap", "pandas", "skops")
+_LOCK = ".lock"
+_SYNC_SECONDS = 2.0  # a killed process loses nothing; a power cut, at most this much
+
+
+class Folder:
+    """A folder that this process alone writes to, until it is closed.
+
+    `identity` is all that decides the results. A resumed folder must have the same, whereas
+    `notes` (budgets, paths, descriptions) may change and are stored afresh.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        identity: Mapping[str, Any],
+        notes: Mapping[str, Any],
+        *,
+        resume: bool,
+        manifest: str = "run.json",
+    ) -> None:
+        self.path = Path(path)
+        self._manifest = self.path / manifest
+        identity = json.loads(json.dumps(identity))
+        check_usable(self.path, resume=resume, manifest=manifest)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock = FileLock(self.path / _LOCK, thread_local=False)
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(f"{self.path} is in use by another process") from None
+        except OSError as error:
+            raise cannot_write(self.path, error) from error
+        try:
+            check_usable(self.path, resume=resume, manifest=manifest)  # now that none can race us
+            if self._manifest.exists():
+                stored = read_manifest(self.path, manifest)
+                if changes := list(_changes({k: stored.get(k) for k in identity}, identity)):
+                    raise InputError(f"cannot resume {self.path}: {'; '.join(changes)}")
+            header = {"format": FORMAT, **identity, **notes, "versions": _versions()}
+            write_json(self._manifest, header)
+        except BaseException:
+            self._lock.release()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+def check_usable(path: Path, *, resume: bool, manifest: str = "run.json") -> None:
+    """Refuse a folder whose content a new run would mix with or overwrite."""
+    try:
+        if not path.exists():
+            return
+        if not path.is_dir():
+            raise InputError(f"{path} is a file, not a folder")
+        names = [n for n in os.listdir(path) if n != _LOCK and not n.endswith(".partial")]
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    if manifest in names and not resume:
+        raise InputError(f"{path} already holds a run: resume it, or choose another folder")
+    if names and manifest not in names:
+        raise InputError(f"{path} is not empty and holds no {manifest}: choose another folder")
+
+
+def read_manifest(path: Path, manifest: str = "run.json") -> dict[str, Any]:
+    if not (path / manifest).is_file():
+        raise InputError(f"{path} is not a run folder: it has no {manifest}")
+    content = read_json(path / manifest)
+    version = content.get("format")
+    if not isinstance(version, int):
+        raise InputError(f"{path / manifest} is damaged: it names no format")
+    if version > FORMAT:
+        raise InputError(
+            f"{path} has format {version}, but this release reads up to {FORMAT}: upgrade tuner"
+        )
+    return content
+
+
+def _changes(old: Any, new: Any, name: str = "") -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in dict.fromkeys([*old, *new]):
+            yield from _changes(old.get(key), new.get(key), f"{name} {key}".strip())
+    elif json.dumps(old) != json.dumps(new):  # as text, because True == 1
+        if name.startswith("fingerprint "):
+            yield f"the {name.removeprefix('fingerprint ')} changed"
+        else:
+            yield f"{name.removeprefix('settings ')} changed from {old!r:.80} to {new!r:.80}"
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for library in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[library] = metadata.version(library)
+    return versions
+
+
+class TrialLog:
+    """`trials.jsonl`, open for appending. `earlier` holds the trials that it had, by number."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.path = folder.path / "trials.jsonl"
+        trials, whole_bytes = _read_log(self.path)
+        self.earlier = {trial.number: trial for trial in trials}
+        try:
+            self._file = self.path.open("ab", buffering=0)
+            self._file.truncate(whole_bytes)
+        except OSError as error:
+            raise cannot_write(self.path, error) from error
+        self._synced = time.monotonic()
+
+    def append(self, trial: Trial) -> None:
+        line = (json.dumps(trial.to_record()) + "\n").encode()
+        try:
+            while line:  # a nearly full disk takes a part
+                line = line[self._file.write(line) :]
+            if time.monotonic() - self._synced > _SYNC_SECONDS:
+                os.fsync(self._file.fileno())
+                self._synced = time.monotonic()
+        except OSError as error:
+            problem = cannot_write(self.path, error)
+            raise InputError(f"{problem}; the trials so far are kept, and can be resumed") from error
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _read_log(path: Path) -> tuple[list[Trial], int]:
+    """The trials in order, and the length of the whole lines. A torn last line is no trial."""
+    content = path.read_bytes() if path.exists() else b""
+    whole_bytes = content.rfind(b"\n") + 1
+    trials = []
+    for line_number, line in enumerate(content[:whole_bytes].splitlines(), 1):
+        try:
+            trials.append(Trial.from_record(json.loads(line)))
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged at line {line_number}") from error
+    return sorted(trials, key=lambda trial: trial.number), whole_bytes
+
+
+def logged_trials(run: str | Path) -> list[Trial]:
+    read_manifest(Path(run))
+    return _read_log(Path(run) / "trials.jsonl")[0]
+
+
+def read_trials(run: str | Path) -> "pd.DataFrame":
+    """A run folder's trials, in the order asked. The run may be going on, or have been killed."""
+    return trials_frame(logged_trials(run))

@@ -1,0 +1,225 @@
+"""The study loop: ask, score, log, tell."""
+
+import heapq
+import math
+import numbers
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from tuner.errors import InputError, NoResultError
+from tuner.optimizers import Candidate, Optimizer
+from tuner.optimizers.base import WORST, Merit
+from tuner.space import Params
+from tuner.study.folder import TrialLog
+from tuner.study.job import Done, Job, Task
+from tuner.study.trials import Trial, trials_frame
+from tuner.study.workers import Placement, Workers, start_workers
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: Called with each trial, in the order asked. Returning True stops the study.
+Callback = Callable[[Trial], bool | None]
+
+_BAR_RANK = 10  # a candidate is hopeless if it is clearly behind the trial of this rank
+
+
+@dataclass(frozen=True)
+class Stops:
+    """When to stop. `patience` counts trials since the score last improved."""
+
+    n_trials: int = 600
+    time_limit: float | None = None
+    target_score: float | None = None
+    patience: int | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.n_trials, numbers.Integral) or self.n_trials < 1:
+            raise InputError(f"trials must be a whole number of at least 1, not {self.n_trials!r}")
+        for name, value in (("the time limit", self.time_limit), ("patience", self.patience)):
+            if value is not None and not value > 0:
+                raise InputError(f"{name} must be positive, not {value}")
+
+
+@dataclass
+class Result:
+    """A study's trials, in the order asked, its winner, and why it stopped."""
+
+    history: list[Trial]
+    best: Trial
+    stop_reason: str
+
+    @property
+    def best_params(self) -> Params:
+        return self.best.params
+
+    @property
+    def best_score(self) -> float:
+        return self.best.score
+
+    @cached_property
+    def trials(self) -> "pd.DataFrame":
+        return trials_frame(self.history)
+
+    def __repr__(self) -> str:
+        return (
+            f"Result(best_score={self.best_score!r}, best_params={self.best_params!r}, "
+            f"n_trials={len(self.history)}, stop_reason={self.stop_reason!r})"
+        )
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a study. `result` is the best so far, or None if no trial has a score."""
+
+    def __init__(self, result: Result | None) -> None:
+        super().__init__()
+        self.result = result
+
+
+def identity_of(optimizer: Optimizer, **settings: Any) -> dict[str, Any]:
+    """What `run.json` records of an optimizer, all of which must be the same to resume."""
+    return {
+        "optimizer": {
+            "name": type(optimizer).__name__,
+            "version": optimizer.version,
+            "generation_size": optimizer.generation_size,
+            "starting_points": optimizer.initial,
+        },
+        "settings": {"seed": optimizer.seed, "direction": optimizer.direction, **settings},
+        "space": optimizer.space.describe(),
+    }
+
+
+class Study:
+    """One optimizer at work on one objective.
+
+    Trials are logged as they end but judged and told in the order asked, so the result does not
+    depend on the workers. Trials already in the log are answered from it, which resumes a run.
+    """
+
+    def __init__(
+        self,
+        objective: Callable[..., Any],
+        optimizer: Optimizer,
+        stops: Stops,
+        placement: Placement,
+        *,
+        log: TrialLog | None = None,
+        callback: Callback | None = None,
+        prune: bool = False,
+    ) -> None:
+        self._job = Job(objective, optimizer.space)
+        self._optimizer, self._stops, self._placement = optimizer, stops, placement
+        self._log, self._callback, self._prune = log, callback, prune
+        self._earlier: Mapping[int, Trial] = log.earlier if log else {}
+        if len(self._earlier) > stops.n_trials:
+            raise InputError(f"the run already has {len(self._earlier)} trials: ask for no fewer")
+        self._history: list[Trial] = []
+        self._waiting: dict[int, Trial] = {}  # ended, but an earlier one has not
+        self._leaders: list[tuple[Merit, int]] = []  # a heap of the best few
+        self._best_score, self._improved_at = -math.inf, -1
+        self._deadline = math.inf
+        self._workers: Workers | None = None
+        self._cleanup = ExitStack()
+
+    def run(self) -> Result:
+        try:
+            with self._cleanup:
+                reason = None
+                while reason is None:
+                    reason = self._run_generation()
+        except KeyboardInterrupt:
+            self._keep_waiting()
+            raise Interrupted(self._result("interrupted")) from None
+        if (result := self._result(reason)) is None:
+            first = self._history[0].outcome.reason if self._history else reason
+            raise NoResultError(f"none of {len(self._history)} trials gave a score. The first: {first}")
+        return result
+
+    def _run_generation(self) -> str | None:
+        """Returns the reason to stop, if there is one."""
+        start = len(self._history)
+        if start == self._stops.n_trials:
+            return "the budget of trials is spent"
+        asked = self._optimizer.ask()
+        if not asked:
+            is_finite = self._optimizer.space.is_finite
+            return "every candidate in the space was tried" if is_finite else "the optimizer stalled"
+        candidates = dict(enumerate(asked[: self._stops.n_trials - start], start))
+        for trial in self._trials(candidates):
+            self._waiting[trial.number] = trial
+            while len(self._history) in self._waiting:
+                if reason := self._accept(self._waiting.pop(len(self._history))):
+                    return reason
+        if len(self._history) < start + len(candidates):
+            self._keep_waiting()
+            return "the time limit was reached"
+        if len(candidates) == len(asked):
+            self._optimizer.tell(asked, [trial.outcome for trial in self._history[start:]])
+        return None
+
+    def _trials(self, candidates: dict[int, Candidate]) -> Iterator[Trial]:
+        """The candidates' trials, as they end."""
+        bar = self._bar()
+        tasks = []
+        for number, candidate in candidates.items():
+            if (logged := self._earlier.get(number)) is None:
+                tasks.append(Task(number, candidate.proposal.key, bar))
+            elif logged.key == candidate.proposal.key:
+                yield self._trial(candidate, Done(number, logged.outcome, logged.seconds))
+            else:
+                raise InputError(f"cannot resume: the optimizer no longer proposes trial {number}")
+        if not tasks:
+            return
+        if self._workers is None:
+            self._workers = self._cleanup.enter_context(start_workers(self._job, self._placement))
+            self._deadline = time.monotonic() + (self._stops.time_limit or math.inf)
+        for done in self._workers.run(tasks, self._deadline):
+            trial = self._trial(candidates[done.number], done)
+            if self._log:
+                self._log.append(trial)
+            yield trial
+
+    def _trial(self, candidate: Candidate, done: Done) -> Trial:
+        proposal = candidate.proposal
+        return Trial(
+            done.number, self._optimizer.generation, proposal.key, dict(candidate),
+            done.outcome, done.seconds, proposal.pc, proposal.pm,
+        )  # fmt: skip
+
+    def _bar(self) -> tuple[float, ...]:
+        if not self._prune or len(self._leaders) < _BAR_RANK:
+            return ()
+        return self._history[-self._leaders[0][1]].outcome.fold_scores
+
+    def _accept(self, trial: Trial) -> str | None:
+        """Add the next trial to the history. Returns the reason to stop, if there is one."""
+        self._history.append(trial)
+        merit, stops = self._optimizer.merit_of(trial.outcome), self._stops
+        if merit[0] > self._best_score:
+            self._best_score, self._improved_at = merit[0], trial.number
+        if self._prune and merit[0] > -math.inf:
+            push = heapq.heappush if len(self._leaders) < _BAR_RANK else heapq.heappushpop
+            push(self._leaders, (merit, -trial.number))
+        if self._callback and self._callback(trial):
+            return "the callback asked to stop"
+        sign = 1 if self._optimizer.direction == "maximize" else -1
+        if stops.target_score is not None and merit[0] >= sign * stops.target_score:
+            return "the target score was reached"
+        if stops.patience is not None and trial.number - self._improved_at >= stops.patience:
+            return f"no improvement in {stops.patience} trials"
+        return None
+
+    def _keep_waiting(self) -> None:
+        self._history += [self._waiting[number] for number in sorted(self._waiting)]
+
+    def _result(self, reason: str) -> Result | None:
+        def merit(trial: Trial) -> Merit:
+            return WORST if math.isnan(trial.score) else self._optimizer.merit_of(trial.outcome)
+
+        best = max(self._history, key=merit, default=None)
+        return None if best is None or merit(best) == WORST else Result(self._history, best, reason)

@@ -1,0 +1,198 @@
+"""Sixteen numbers at a time, as a Numba type with ordinary arithmetic.
+
+LLVM maps these onto whatever vector registers the processor has. Numba's own vectoriser does as
+well on long loops, but the solver's loops are short, and it keeps neither running maxima nor a
+tile of sums in registers. Nothing here checks bounds: arrays are padded to a multiple of `WIDTH`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 16
+TAG_LIMIT = 1024  # positions below this fit in the low bits that `tagged` gives up
+
+_INT = ir.IntType(32)
+_INTS = ir.VectorType(_INT, WIDTH)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        element = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, WIDTH))
+
+
+_SINGLE, _DOUBLE = Lanes(types.float32), Lanes(types.float64)
+
+
+def padded(count: int) -> int:
+    """The smallest multiple of `WIDTH` that holds `count` numbers."""
+    return -(-count // WIDTH) * WIDTH
+
+
+def _repeat(builder: Any, value: Any) -> Any:
+    blank = ir.Constant(ir.VectorType(value.type, WIDTH), ir.Undefined)
+    return builder.shuffle_vector(builder.insert_element(blank, value, _INT(0)), blank, _INTS(None))
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, wanted: Lanes) -> Any:
+    if isinstance(kind, Lanes):
+        return value
+    return _repeat(builder, context.cast(builder, value, kind, wanted.dtype))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind = signature.args[0]
+    data = context.make_array(kind)(context, builder, args[0]).data
+    return builder.bitcast(
+        builder.gep(data, [args[1]]), context.get_value_type(Lanes(kind.dtype)).as_pointer()
+    )
+
+
+@intrinsic
+def load(typer: Any, array: Any, start: Any) -> Any:
+    """The lanes at flat position `start` of a contiguous array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4)
+
+    return Lanes(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(typer: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """Write lanes at flat position `start` of a contiguous array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args), align=4)
+
+    return types.void(array, types.intp, Lanes(array.dtype)), emit
+
+
+@intrinsic
+def repeat(typer: Any, number: Any) -> Any:
+    """One number in every lane, in single precision."""
+    return _SINGLE(types.float32), lambda context, builder, _, args: _repeat(builder, args[0])
+
+
+@intrinsic
+def repeat_double(typer: Any, number: Any) -> Any:
+    """One number in every lane, in double precision."""
+    return _DOUBLE(types.float64), lambda context, builder, _, args: _repeat(builder, args[0])
+
+
+@intrinsic
+def widen(typer: Any, lanes: Any) -> Any:
+    """Single precision to double."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fpext(args[0], context.get_value_type(_DOUBLE))
+
+    return _DOUBLE(_SINGLE), emit
+
+
+def _elementwise(instruction: Callable[..., Any]) -> Any:
+    """An operation on lanes, in which a plain number stands for that number in every lane."""
+
+    @intrinsic
+    def operation(typer: Any, left: Any, right: Any) -> Any:
+        result = left if isinstance(left, Lanes) else right
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            pairs = zip(args, signature.args, strict=True)
+            return instruction(builder, *(_as_lanes(context, builder, *p, result) for p in pairs))
+
+        return result(left, right), emit
+
+    return operation
+
+
+def _define_operator(symbols: list[Any], name: str) -> None:
+    # "contract" lets a multiplication and an addition fuse; nothing is reordered.
+    operation = _elementwise(lambda builder, a, b: getattr(builder, name)(a, b, flags=["contract"]))
+
+    def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures
+        if isinstance(left, Lanes) or isinstance(right, Lanes):
+            return lambda left, right: operation(left, right)
+        return None
+
+    for symbol in symbols:
+        overload(symbol, jit_options={"forceinline": True})(choose)
+
+
+_define_operator([operator.add, operator.iadd], "fadd")
+_define_operator([operator.sub, operator.isub], "fsub")
+_define_operator([operator.mul], "fmul")
+_define_operator([operator.truediv], "fdiv")
+
+# Both give their second argument where the first is NaN.
+maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+#: 1 where the first argument is greater, else 0.
+greater = _elementwise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type))
+
+
+def _reduction(name: str, *, starts_at_zero: bool) -> Any:
+    @intrinsic
+    def operation(typer: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            number = args[0].type.element
+            args = [number(0.0), *args] if starts_at_zero else args
+            kind = ir.FunctionType(number, [arg.type for arg in args])
+            full_name = f"llvm.vector.reduce.{name}.v{WIDTH}f{lanes.dtype.bitwidth}"
+            reduce = cgutils.get_or_insert_function(builder.module, kind, full_name)
+            return builder.call(reduce, args, fastmath=["nnan", "nsz", "reassoc"])
+
+        return lanes.dtype(lanes), emit
+
+    return operation
+
+
+# The greatest lane, and the sum of the lanes. None may be NaN.
+largest = _reduction("fmax", starts_at_zero=False)
+total = _reduction("fadd", starts_at_zero=True)
+
+
+@intrinsic
+def tagged(typer: Any, lanes: Any, start: Any) -> Any:
+    """The lanes with their positions in their lowest bits, so that a maximum is an arg-max too."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        positions = builder.or_(_repeat(builder, args[1]), _INTS(list(range(WIDTH))))
+        high = builder.and_(builder.bitcast(args[0], _INTS), _INTS([-TAG_LIMIT] * WIDTH))
+        return builder.bitcast(builder.or_(high, positions), args[0].type)
+
+    return _SINGLE(_SINGLE, types.int32), emit
+
+
+@intrinsic
+def tag_of(typer: Any, number: Any) -> Any:
+    """The position that `tagged` put into a number."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.and_(builder.bitcast(args[0], _INT), _INT(TAG_LIMIT - 1))
+
+    return types.int32(types.float32), emit
+
+
+@intrinsic
+def bits_to_exponent(typer: Any, lanes: Any) -> Any:
+    """Move each lane's lowest bits into the exponent field: 127 + n there becomes 2ⁿ."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        shifted = builder.shl(builder.bitcast(args[0], _INTS), _INTS([23] * WIDTH))
+        return builder.bitcast(shifted, args[0].type)
+
+    return _SINGLE(_SINGLE), emit

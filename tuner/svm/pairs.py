@@ -1,0 +1,229 @@
+"""The compiled outer loop: every pair of classes, one working set after another.
+
+Rows are sorted by class, so a pair is two runs of each cached kernel row. Residuals are kept in
+double precision and optimality is judged on those; only `smo.optimise` works in single precision.
+When a working set needs kernel rows that are not cached, the pair is put aside and Python is asked
+for them, which is how any NumPy kernel runs here and how memory stays within its budget.
+"""
+
+import numpy as np
+
+from tuner.svm.compiler import compiled, helper
+from tuner.svm.lanes import WIDTH, greater, largest, load, maximum, repeat_double, store, total, widen
+from tuner.svm.smo import WorkingSet, optimise
+
+OPEN, SOLVED, CAPPED = range(3)
+#: Columns of the `progress` array, which has a row per pair.
+FIRST, SECOND, STATUS, STEPS = range(4)
+
+WHOLE_PAIR = 384  # up to this size, a pair is one working set
+_NEWCOMERS = 32  # rows at a bound taken into each working set, per direction, at the least
+_STEPS_PER_MEMBER = 50  # before single-precision residuals are renewed
+_FAR = 1e300
+_WORK_PER_CALL = 200_000_000  # about 50 ms: Python must get to see Ctrl-C
+
+
+@helper
+def _mark_greatest(
+    merit: np.ndarray, count: int, heap: np.ndarray, is_member: np.ndarray, size: int
+) -> None:
+    """Make members of the `count` rows of greatest finite merit."""
+    held, floor = 0, -np.inf
+    for t in range(size):
+        if not merit[t] > floor:
+            continue
+        if held < count:  # sift up
+            place = held
+            held += 1
+            while place and merit[heap[(place - 1) // 2]] > merit[t]:
+                heap[place] = heap[(place - 1) // 2]
+                place = (place - 1) // 2
+        else:  # replace the least, and sift down
+            place = 0
+            while 2 * place + 1 < count:
+                child = 2 * place + 1
+                child += child + 1 < count and merit[heap[child + 1]] < merit[heap[child]]
+                if merit[heap[child]] >= merit[t]:
+                    break
+                heap[place] = heap[child]
+                place = child
+        heap[place] = t
+        if held == count:
+            floor = merit[heap[0]]
+    for place in range(held):
+        is_member[heap[place]] = 1
+
+
+@helper
+def _survey(pair: np.ndarray, size: int) -> tuple[float, float, int]:
+    """How far the pair is from optimal, its bias, and the number of rows between their bounds."""
+    beta, residual, lower, upper = pair[0], pair[1], pair[2], pair[3]
+    highest = lowest = repeat_double(-_FAR)
+    free_sum = free_count = repeat_double(0.0)
+    for t in range(0, size, WIDTH):
+        betas, residuals = load(beta, t), load(residual, t)
+        rises, falls = greater(load(upper, t), betas), greater(betas, load(lower, t))
+        highest = maximum((rises - 1.0) * _FAR + residuals, highest)
+        lowest = maximum((falls - 1.0) * _FAR - residuals, lowest)
+        free_sum += rises * falls * residuals
+        free_count += rises * falls
+    high, low, n_free = largest(highest), -largest(lowest), int(total(free_count))
+    return high - low, total(free_sum) / n_free if n_free else (high + low) / 2, n_free
+
+
+@helper
+def _choose_members(
+    pair: np.ndarray, index: np.ndarray, size: int, limit: int, bias: float, n_free: int
+) -> int:
+    """List the next working set in ``index[0]``: the free rows and the worst ones at a bound."""
+    members, is_member, heap = index[0], index[1], index[2]
+    if size <= min(limit, WHOLE_PAIR):
+        for t in range(size):
+            members[t] = t
+        return size
+    beta, residual, lower, upper, merit = pair[0], pair[1], pair[2], pair[3], pair[4]
+    newcomers = min(max(_NEWCOMERS, n_free // 2), limit // 4)
+    for t in range(size):
+        is_member[t] = 0
+    for side in (1.0, -1.0):
+        bound = lower if side > 0 else upper
+        for t in range(size):
+            merit[t] = side * residual[t] if beta[t] == bound[t] else -np.inf
+        _mark_greatest(merit, newcomers, heap, is_member, size)
+    room = limit - 2 * newcomers
+    if n_free <= room:
+        for t in range(size):
+            is_member[t] |= (lower[t] < beta[t]) & (beta[t] < upper[t])
+    else:
+        for side in (1.0, -1.0):
+            for t in range(size):
+                is_free = (lower[t] < beta[t]) & (beta[t] < upper[t])
+                merit[t] = side * (residual[t] - bias) if is_free else -np.inf
+            _mark_greatest(merit, room // 2, heap, is_member, size)
+    count = 0
+    for t in range(size):
+        members[count] = t
+        count += is_member[t]
+    return count
+
+
+@helper
+def _subtract(
+    pair: np.ndarray, at: int, cache: np.ndarray, work: WorkingSet, count: int, start: int, size: int
+) -> None:
+    """Update `size` residuals from `at` for the changes in ``work.beta``, four rows at a time."""
+    residual, sums, changes = pair[1, at:], pair[4], work.beta
+    for t in range(0, size, WIDTH):
+        store(sums, t, repeat_double(0.0))
+    for m in range(0, count, 4):
+        row_0, row_1 = cache[work.slot[m], start:], cache[work.slot[m + 1], start:]
+        row_2, row_3 = cache[work.slot[m + 2], start:], cache[work.slot[m + 3], start:]
+        by_0, by_1, by_2, by_3 = changes[m], changes[m + 1], changes[m + 2], changes[m + 3]
+        for t in range(0, size, WIDTH):
+            half = load(sums, t) + widen(load(row_0, t)) * by_0 + widen(load(row_1, t)) * by_1
+            store(sums, t, half + widen(load(row_2, t)) * by_2 + widen(load(row_3, t)) * by_3)
+    for t in range(size):
+        residual[t] -= sums[t]
+
+
+@helper
+def _working_set(
+    singles: np.ndarray, doubles: np.ndarray, index: np.ndarray, limit: int
+) -> WorkingSet:
+    n = (limit + WIDTH - 1) // WIDTH * WIDTH
+    return WorkingSet(
+        index[3], index[4].view(np.uint32), index[5], doubles[5], doubles[6], doubles[7],
+        singles[:n], singles[n:], singles[2 * n :], singles[3 * n :], singles[4 * n :],
+    )  # fmt: skip
+
+
+@compiled
+def advance(
+    progress: np.ndarray,
+    biases: np.ndarray,
+    state: np.ndarray,
+    costs: np.ndarray,
+    starts: np.ndarray,
+    cache: np.ndarray,
+    slots: np.ndarray,
+    wanted: np.ndarray,
+    singles: np.ndarray,
+    doubles: np.ndarray,
+    index: np.ndarray,
+    limit: int,
+    tol: float,
+    max_steps: int,
+) -> bool:
+    """Take every open pair as far as the cached rows allow. Returns whether all are finished.
+
+    `state` holds the betas and the residuals, each laid out as LIBSVM's coefficients: for the pair
+    a < b, class a's are in row b - 1 and class b's in row a. ``cache[slots[i]]`` is row i of the
+    Gram matrix, unless the slot is -1. Rows that the next call needs are marked in `wanted`.
+    `limit` is the size of the largest working set; `singles`, `doubles` and `index` are scratch.
+    """
+    work = _working_set(singles, doubles, index, limit)
+    beta, residual, lower, upper = doubles[0], doubles[1], doubles[2], doubles[3]
+    members = index[0]
+    effort, n_wanted, all_finished = 0, 0, True
+    for p in range(len(progress)):
+        if progress[p, STATUS] != OPEN:
+            continue
+        if effort > _WORK_PER_CALL or n_wanted + limit > len(cache) < len(slots):
+            return False
+        a, b = progress[p, FIRST], progress[p, SECOND]
+        start_a, start_b = starts[a], starts[b]
+        size_a, size_b = starts[a + 1] - start_a, starts[b + 1] - start_b
+        size = size_a + size_b
+        is_new = progress[p, STEPS] == 0
+        for t in range(size):
+            in_a = t < size_a
+            row, line = (start_a + t, b - 1) if in_a else (start_b + t - size_a, a)
+            beta[t] = 0.0 if is_new else state[0, line, row]
+            residual[t] = (1.0 if in_a else -1.0) if is_new else state[1, line, row]
+            lower[t], upper[t] = (0.0, costs[row]) if in_a else (-costs[row], 0.0)
+        for array in (beta, residual, lower, upper):
+            store(array, size, repeat_double(0.0))
+
+        while effort <= _WORK_PER_CALL:
+            gap, biases[p], n_free = _survey(doubles, size)
+            if gap < tol or progress[p, STEPS] >= max_steps:
+                progress[p, STATUS] = SOLVED if -_FAR / 2 < gap < tol else CAPPED
+                break
+            count = _choose_members(doubles, index, size, limit, biases[p], n_free)
+            is_cached = True
+            for m in range(count):
+                t = members[m]
+                row = start_a + t if t < size_a else start_b + t - size_a
+                work.column[m], work.slot[m] = row, slots[row]
+                is_cached &= slots[row] >= 0
+                work.beta[m], work.lower[m], work.upper[m] = beta[t], lower[t], upper[t]
+                work.residual[m] = residual[t] - biases[p]  # near zero, for precision
+            if not is_cached:
+                for m in range(count):
+                    n_wanted += not wanted[work.column[m]]
+                    wanted[work.column[m]] = True
+                break
+
+            # Rows outside the working set will move its optimum, so a rough answer will do.
+            inner_tol = 0.99 * tol if count == size else max(0.5 * tol, 0.1 * gap)
+            allowed = min(_STEPS_PER_MEMBER * max(count, 64), max_steps - progress[p, STEPS])
+            steps = optimise(work, cache, count, size_a if count == size else 0, inner_tol, allowed)
+            # No step at all means that single precision can do no better.
+            progress[p, STEPS] = progress[p, STEPS] + steps if steps else max_steps
+            effort += steps * (count + 128) + 16 * size
+            n_changed = 0
+            for m in range(count):  # the working set now lists the changes
+                change, beta[members[m]] = work.beta[m] - beta[members[m]], work.beta[m]
+                work.beta[n_changed], work.slot[n_changed] = change, work.slot[m]
+                n_changed += change != 0.0
+            for m in range(n_changed, n_changed + 3):
+                work.beta[m], work.slot[m] = 0.0, work.slot[0]
+            _subtract(doubles, 0, cache, work, n_changed, start_a, size_a)
+            _subtract(doubles, size_a, cache, work, n_changed, start_b, size_b)
+            effort += n_changed * size
+
+        for t in range(size):
+            row, line = (start_a + t, b - 1) if t < size_a else (start_b + t - size_a, a)
+            state[0, line, row], state[1, line, row] = beta[t], residual[t]
+        all_finished &= progress[p, STATUS] != OPEN
+    return all_finished
