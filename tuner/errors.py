@@ -9,6 +9,10 @@ class NoResultError(InputError):
     """Every trial failed, so there is no winner."""
 
 
+class NoResultTypeError(NoResultError, TypeError):
+    """The same, for callers who expect the `TypeError` that the trials met."""
+
+
 class TunerWarning(UserWarning):
     """A search goes on, but not quite as asked."""
 

@@ -1,6 +1,6 @@
 """Optimizers: they propose candidates and are told the scores. None of them runs anything."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -8,7 +8,10 @@ from tuner.errors import InputError
 from tuner.optimizers.base import Candidate, Optimizer, Outcome
 from tuner.space import SpaceLike
 
-__all__ = ["OPTIMIZERS", "Candidate", "Optimizer", "Outcome", "make_optimizer"]
+__all__ = ["OPTIMIZERS", "Candidate", "Optimizer", "OptimizerLike", "Outcome", "make_optimizer"]
+
+#: A name, a subclass of `Optimizer`, or a `functools.partial` of one that sets its options.
+OptimizerLike = str | Callable[..., Optimizer]
 
 #: Name -> module and class. Each is imported on demand, since Optuna is slow to load and optional.
 OPTIMIZERS = {
@@ -22,7 +25,7 @@ OPTIMIZERS = {
 
 
 def make_optimizer(
-    name: str | type[Optimizer],
+    name: OptimizerLike,
     space: SpaceLike,
     *,
     direction: str = "maximize",
@@ -30,14 +33,13 @@ def make_optimizer(
     initial: Iterable[Mapping[str, Any]] = (),
     generation_size: int | None = None,
 ) -> Optimizer:
-    """Build an optimizer from its name, or from a subclass of `Optimizer`."""
-    if isinstance(name, type) and issubclass(name, Optimizer):
+    if callable(name):
         kind = name
     elif isinstance(name, str) and name in OPTIMIZERS:
         module, class_name = OPTIMIZERS[name]
         kind = getattr(import_module(f"{__name__}.{module}"), class_name)
     else:
         raise InputError(f"unknown optimizer {name!r}; choose from {', '.join(OPTIMIZERS)}")
-    return kind(
-        space, direction=direction, seed=seed, initial=initial, generation_size=generation_size
-    )
+    options = {"initial": initial, "generation_size": generation_size}
+    given = {key: value for key, value in options.items() if value not in ((), None)}
+    return kind(space, direction=direction, seed=seed, **given)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tuner.errors import InputError, NoResultError
+from tuner.errors import InputError, NoResultError, NoResultTypeError
 from tuner.optimizers import Candidate, Optimizer
 from tuner.optimizers.base import WORST, Merit
 from tuner.space import Params
@@ -137,7 +137,8 @@ class Study:
             raise Interrupted(self._result("interrupted")) from None
         if (result := self._result(reason)) is None:
             first = self._history[0].outcome.reason if self._history else reason
-            raise NoResultError(f"none of {len(self._history)} trials gave a score. The first: {first}")
+            kind = NoResultTypeError if first.startswith("TypeError") else NoResultError
+            raise kind(f"none of {len(self._history)} trials gave a score. The first: {first}")
         return result
 
     def _run_generation(self) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tuner.errors import InputError
 from tuner.files import as_csv, write_atomically, write_json
-from tuner.optimizers import Optimizer, Outcome, make_optimizer
+from tuner.optimizers import Optimizer, OptimizerLike, Outcome, make_optimizer
 from tuner.space import Params, SpaceLike
 from tuner.study.folder import Folder, TrialLog
 from tuner.study.loop import Callback, Result, Stops, Study, identity_of
@@ -20,7 +20,7 @@ def optimize(
     *,
     direction: str = "maximize",
     n_trials: int = 200,
-    optimizer: str | type[Optimizer] = "aga",
+    optimizer: OptimizerLike = "aga",
     seed: int = 0,
     n_jobs: int | None = None,
     initial: Iterable[Mapping[str, Any]] = (),

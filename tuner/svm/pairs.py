@@ -143,6 +143,8 @@ def advance(
     biases: np.ndarray,
     state: np.ndarray,
     costs: np.ndarray,
+    offsets: np.ndarray,
+    margin: float,
     starts: np.ndarray,
     cache: np.ndarray,
     slots: np.ndarray,
@@ -179,7 +181,8 @@ def advance(
             in_a = t < size_a
             row, line = (start_a + t, b - 1) if in_a else (start_b + t - size_a, a)
             beta[t] = 0.0 if is_new else state[0, line, row]
-            residual[t] = (1.0 if in_a else -1.0) if is_new else state[1, line, row]
+            goal = offsets[row] + (margin if in_a else -margin)
+            residual[t] = goal if is_new else state[1, line, row]
             lower[t], upper[t] = (0.0, costs[row]) if in_a else (-costs[row], 0.0)
         for array in (beta, residual, lower, upper):
             store(array, size, repeat_double(0.0))

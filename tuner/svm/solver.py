@@ -12,7 +12,7 @@ from tuner.svm import pairs, votes
 from tuner.svm.gram import Gram, Points, aligned
 from tuner.svm.lanes import WIDTH, padded
 
-_WORKING_SET = 1024  # its Gram matrix, 1 MB, stays in the level-2 cache
+_WORKING_SET = 1024  # rows; `lanes.tagged` can number no more
 _ONE_BLOCK = 600  # up to this many rows, asking for kernel rows one set at a time saves nothing
 _GROUP_ROWS = 1500  # many classes are solved two groups at a time, to keep kernel rows short
 _PREDICTION_BLOCK = 2**18  # kernel values
@@ -28,6 +28,18 @@ class Machine(NamedTuple):
     biases: np.ndarray
     steps: np.ndarray
     converged: bool
+
+
+class Terms(NamedTuple):
+    """What is asked of each row, and what missing it costs.
+
+    In a pair, a row of the first class should get a decision of at least its offset plus the
+    margin, and a row of the second class at most its offset less the margin.
+    """
+
+    costs: np.ndarray
+    offsets: np.ndarray
+    margin: float
 
 
 class Limits(NamedTuple):
@@ -55,16 +67,16 @@ def _all_pairs(n_classes: int) -> np.ndarray:
 
 
 def train(
-    gram: Gram, points: Points, starts: np.ndarray, costs: np.ndarray, limits: Limits
+    gram: Gram, points: Points, starts: np.ndarray, terms: Terms, limits: Limits
 ) -> Machine:
-    """Solve every pair. Class c is rows ``starts[c]:starts[c + 1]``; `costs` bound the alphas."""
+    """Solve every pair. Class c is rows ``starts[c]:starts[c + 1]``."""
     n_classes = len(starts) - 1
     progress = _all_pairs(n_classes).copy()
     if gram.unit != 1:
-        costs = costs * gram.unit
+        terms = terms._replace(costs=terms.costs * gram.unit)
     groups = _class_groups(starts)
     if len(groups) <= 2:
-        betas, biases = _solve(gram, points, starts, costs, progress, limits)
+        betas, biases = _solve(gram, points, starts, terms, progress, limits)
     else:
         betas, biases = np.zeros((n_classes - 1, len(points))), np.zeros(len(progress))
         is_open = np.ones(len(progress), bool)
@@ -75,8 +87,9 @@ def train(
             rows = np.flatnonzero(np.repeat(is_in, np.diff(starts)))
             todo = is_open & is_in[progress[:, pairs.FIRST]] & is_in[progress[:, pairs.SECOND]]
             part, subset = progress[todo], Points(points.values[rows], points.frame)
+            own_terms = Terms(terms.costs[rows], terms.offsets[rows], terms.margin)
             found, biases[todo] = _solve(
-                gram, subset, np.searchsorted(rows, starts), costs[rows], part, limits
+                gram, subset, np.searchsorted(rows, starts), own_terms, part, limits
             )
             betas[:, rows] += found
             progress[todo], is_open[todo] = part, False
@@ -97,7 +110,7 @@ def _solve(
     gram: Gram,
     points: Points,
     starts: np.ndarray,
-    costs: np.ndarray,
+    terms: Terms,
     progress: np.ndarray,
     limits: Limits,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -125,7 +138,7 @@ def _solve(
         slots = np.full(n_rows, -1)
     rows = _RowCache(slots, capacity)
     while not pairs.advance(
-        progress, biases, state, costs, starts, cache, slots, wanted,
+        progress, biases, state, *terms, starts, cache, slots, wanted,
         singles, doubles, index, limit, limits.tol, limits.max_steps,
     ):  # fmt: skip
         missing = rows.admit(wanted)

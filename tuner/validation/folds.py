@@ -89,6 +89,16 @@ class Folds:
         """The number of columns after `depth` shared steps."""
         return int(np.shape(self.after(fold, {}, depth).train if depth else self.X)[1])
 
+    def exact_solvers(self, params: Params) -> Params:
+        """The settings that make each sliced PCA as exact in a refit as it was in the folds."""
+        settings = {}
+        for position, step in enumerate(self.steps):
+            if self.most_components[position] and getattr(step.template, "svd_solver", "") == "auto":
+                rows = self.after(0, params, position).train
+                if not sparse.issparse(rows):
+                    settings[f"{step.name}__svd_solver"] = exact_solver(step.template, np.shape(rows))
+        return settings
+
     def after(self, fold: int, params: Params, depth: int | None = None) -> FoldData:
         """The fold after `depth` steps, by default all. The caller must not write into it."""
         depth = len(self.steps) if depth is None else depth

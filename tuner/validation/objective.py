@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 from tuner.optimizers import Outcome
 from tuner.space import Params, Space
 from tuner.svm import KernelSVC
+from tuner.svm.base import KernelMachine
 from tuner.validation.folds import FoldData, Folds, Split, is_pairwise
 from tuner.validation.rows import private_copy, take
 from tuner.validation.steps import steps_of
@@ -92,7 +93,7 @@ class CrossValidation:
     @property
     def prefers(self) -> str:
         """Our solver releases the GIL and shares one cache. Other models may do neither."""
-        return "threads" if type(self.model_step.template) is KernelSVC else "processes"
+        return "threads" if isinstance(self.model_step.template, KernelMachine) else "processes"
 
     def _configured(self) -> Any:
         """scikit-learn's settings belong to a thread, so the caller's are carried over."""

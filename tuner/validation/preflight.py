@@ -2,7 +2,6 @@
 
 import dataclasses
 import random
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -10,17 +9,25 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 
-from tuner.errors import InputError, TunerWarning
+from tuner.errors import InputError
 from tuner.kernels import KERNELS, Kernel, is_positive_definite
 from tuner.preprocessing import PrincipalComponents
 from tuner.space import Choice, Distribution, Integer, Params, Range, Space
-from tuner.svm import KernelSVC
-from tuner.svm.classifier import as_kernel, dense
+from tuner.study.job import single_threaded
+from tuner.svm.base import KernelMachine, as_kernel, dense
 from tuner.validation.folds import Folds
 from tuner.validation.objective import CrossValidation
 from tuner.validation.steps import Step
 
 _PROBE_ROWS = 24
+
+
+def checked_space(objective: CrossValidation, space: Space) -> tuple[Space, list[str]]:
+    """The space to search, and notices for the user. Raises `InputError` for a hopeless one."""
+    _check_names(objective, space)
+    with single_threaded():  # folds that are fitted here are kept for the trials
+        space, notices = _within_components(space, objective.folds)
+        return space, notices + _kernel_notices(objective, space)
 
 
 def _probes(space: Space, count: int) -> Iterator[Params]:
@@ -31,7 +38,7 @@ def _probes(space: Space, count: int) -> Iterator[Params]:
         yield space.params(space.decode(genes))
 
 
-def check_names(objective: CrossValidation, space: Space) -> None:
+def _check_names(objective: CrossValidation, space: Space) -> None:
     """Refuse a parameter that the estimator does not have."""
     checked = set()
     for params in _probes(space, 20):
@@ -46,24 +53,24 @@ def check_names(objective: CrossValidation, space: Space) -> None:
                     raise InputError(" ".join(str(error).split())) from error
 
 
-def check_kernels(objective: CrossValidation, space: Space) -> None:
+def _kernel_notices(objective: CrossValidation, space: Space) -> list[str]:
     """Try a user's kernel on real rows at several points of its ranges."""
-    step, rows, has_warned = objective.model_step, None, False
+    step, rows = objective.model_step, None
+    notices: list[str] = []
     if not any(_may_be_custom(value) for value in _kernel_sources(step, space)):
-        return
+        return notices
     for params in _probes(space, 12):
         model = step.build(params)
-        kernel = as_kernel(model.kernel) if isinstance(model, KernelSVC) else getattr(model, "kernel", None)
+        kernel = as_kernel(model.kernel) if isinstance(model, KernelMachine) else getattr(model, "kernel", None)
         if not _may_be_custom(kernel):
             continue
         if rows is None:
             with suppress(Exception):  # the trials will report a failing step
                 train = objective.folds.after(0, params).train
                 rows = np.asarray(dense(train[:: max(1, train.shape[0] // _PROBE_ROWS)]), float)
-        if rows is not None and not is_positive_definite(kernel, rows) and not has_warned:
-            has_warned = True
-            message = f"kernel {kernel!r} is not positive definite, so fits may end at a local optimum"
-            warnings.warn(message, TunerWarning, stacklevel=2)
+        if rows is not None and not is_positive_definite(kernel, rows):
+            notices.append(f"kernel {kernel!r} is not positive definite: fits may not be optimal")
+    return notices[:1]
 
 
 def _kernel_sources(step: Step, space: Space) -> Iterator[Any]:
@@ -72,7 +79,7 @@ def _kernel_sources(step: Step, space: Space) -> Iterator[Any]:
     for value in (step.template, *values):
         kernel = getattr(value, "kernel", value)
         # Other models call a plain function once per pair of rows, or not as a kernel at all.
-        if isinstance(kernel, Kernel) or isinstance(step.template, KernelSVC):
+        if isinstance(kernel, Kernel) or isinstance(step.template, KernelMachine):
             yield kernel
 
 
@@ -80,7 +87,7 @@ def _may_be_custom(kernel: Any) -> bool:
     return callable(kernel) and type(kernel) not in KERNELS.values()
 
 
-def within_components(space: Space, folds: Folds) -> tuple[Space, list[str]]:
+def _within_components(space: Space, folds: Folds) -> tuple[Space, list[str]]:
     """Cut each PCA's range to what the smallest fold allows. Also returns a notice for each cut."""
     notices = []
     for position, step in enumerate(folds.steps):

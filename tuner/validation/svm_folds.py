@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from tuner.kernels import Kernel
 from tuner.space import Params
 from tuner.svm import KernelSVC, solver, votes
-from tuner.svm.classifier import Labels, TrainingSet, as_kernel, dense
+from tuner.svm.base import Labels, TrainingSet, as_kernel, dense
 from tuner.svm.gram import Gram, Points
 from tuner.validation.cache import Cache
 from tuner.validation.folds import FoldData, Folds
@@ -86,7 +86,7 @@ class SvmFolds:
         machine = model.solve(training, gram)
         fit_seconds = time.perf_counter() - start
         tallies = solver.decide(
-            gram, training.points, targets.labels.starts, machine, queries, model.max_kernel_values
+            gram, training.points, targets.labels.starts, machine, queries, model.limits().max_values
         )
         score, margin_score = votes.assess(tallies, targets.truth, targets.shares)
         return SvmFit(training, gram, machine, score, margin_score, fit_seconds)
@@ -116,6 +116,7 @@ def _lay_out(data: FoldData, labels: Labels) -> tuple[TrainingSet, Points]:
 
 
 def _as_floats(X: Any) -> np.ndarray:
-    if isinstance(X, np.ndarray) and X.dtype == np.float64 and X.ndim == 2 and np.isfinite(X.sum()):
+    is_matrix = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.ndim == 2 and X.size
+    if is_matrix and np.isfinite(X.sum()):
         return X
     return dense(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))

@@ -1,0 +1,92 @@
+"""Where a table starts in the first rows of a file, and whether its first row names the columns."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from tuner.data.cells import MISSING, is_number
+from tuner.errors import InputError
+
+TARGET_NAMES = ("class", "label", "target")
+
+
+class Top(NamedTuple):
+    """The positions of the table's first row and first row of data, and the columns' names."""
+
+    start: int
+    body: int
+    names: list[str]
+
+    @property
+    def has_header(self) -> bool:
+        return self.body > self.start
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, float]:
+    """The commonest number of cells in the later rows, which are past any title, and its share."""
+    filled = [row for row in rows if any(row)]
+    widths = [len(row) for row in filled[len(filled) // 2 :]]
+    if not widths:
+        raise InputError("it is empty")
+    width, count = max(Counter(widths).items(), key=lambda item: item[::-1])
+    return width, count / len(widths)
+
+
+def find_top(rows: Sequence[Sequence[str]], known_names: Collection[str]) -> Top:
+    """Look at stripped cells. A row with one of `known_names`, in lower case, is the header."""
+    width = usual_width(rows)[0]
+    filled = [(position, row) for position, row in enumerate(rows) if any(row)]
+    skipped = 0
+    while skipped + 1 < len(filled) and _is_title(filled[skipped][1], filled[skipped + 1][1], width):
+        skipped += 1
+    start, first = filled[skipped]
+    if len(first) == width - 1 and not any(map(is_number, first)):
+        first = ["", *first]  # R writes no name above its row names
+    body = [row for _, row in filled[skipped + 1 :] if len(row) == width]
+    if not _is_header(first, body, {*known_names, *TARGET_NAMES}):
+        return Top(start, start, numbered_names(width))
+    return Top(start, start + 1, checked_names([*first, *[""] * (width - len(first))]))
+
+
+def numbered_names(width: int) -> list[str]:
+    return [f"column_{position + 1}" for position in range(width)]
+
+
+def checked_names(header: Sequence[str]) -> list[str]:
+    names = [" ".join(name.split()) or f"unnamed_{n + 1}" for n, name in enumerate(header)]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{count} columns are called {name!r}: give each its own name")
+    return names
+
+
+def _is_title(row: Sequence[str], following: Sequence[str], width: int) -> bool:
+    cells = [cell for cell in row if cell]
+    if all(map(is_number, cells)) and len(cells) > 1:
+        return False
+    heads_a_table = all(following[1:]) and not any(map(is_number, following))
+    if len(row) != width:
+        return len(row) < width - 1 or len(cells) == 1 or heads_a_table or len(following) < width
+    # A spreadsheet pads its titles with empty cells.
+    is_alone = len(cells) == 1 and bool(row[0]) and width > 1 and not is_number(row[0])
+    return is_alone or (2 * len(cells) <= width and heads_a_table)
+
+
+def _is_header(first: Sequence[str], body: Sequence[Sequence[str]], known: set[str]) -> bool:
+    if len(first) > 3 and first[:-1] == [str(n) for n in range(len(first) - 1)]:
+        return True  # pandas numbers the columns that have no names
+    is_new = []  # for each column of categories, whether the first cell is none of them
+    for position, cell in enumerate(first[:2000]):
+        if is_number(cell):
+            continue
+        column = [row[position] for row in body if position < len(row)]
+        values = [value for value in column if value not in MISSING]
+        if " ".join(cell.casefold().split()) in known and cell not in values:
+            return True
+        if cell in MISSING or not values:
+            continue
+        if 2 * sum(map(is_number, values)) > len(values):
+            return True
+        if len(set(values)) <= max(2, len(values) / 4):
+            is_new.append(cell not in values)
+    return bool(is_new) and all(is_new) and len(body) >= 8

@@ -1,0 +1,82 @@
+"""The target column as class labels, which come back as they were typed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tuner.data.cells import MISSING, is_number
+from tuner.data.columns import as_text
+from tuner.data.dataset import MAX_CLASSES
+from tuner.errors import InputError
+
+_WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
+_PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)([.,]\d+)?")
+_ANSWERS = {"yes", "no", "true", "false"}
+
+
+def typed_labels(column: pd.Series) -> pd.Series:
+    """Each row's label as text, or NaN if it has none.
+
+    "NA" is a label like any other (Namibia, North America), except among numbers or yes and no.
+    """
+    text = as_text(column)
+    others = [label for label in text.dropna().unique() if label not in MISSING]
+    is_plain = all(_PLAIN_NUMBER.fullmatch(label) or label.lower() in _ANSWERS for label in others)
+    return text.mask(text.isin(MISSING if is_plain and len(others) > 1 else ["?", "#N/A"]))
+
+
+def as_classes(labels: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """The labels, as integers if that changes no spelling, and the sorted classes."""
+    codes, distinct = pd.factorize(labels, sort=True)
+    _check_classes(list(distinct), len(labels), str(labels.name))
+    if all(_WHOLE.fullmatch(label) for label in distinct):
+        values = np.array([int(label) for label in distinct])
+    else:
+        values = np.array(list(distinct), dtype=str)
+    return values[codes], np.sort(values).tolist()
+
+
+def _check_classes(classes: list[str], n_rows: int, name: str) -> None:
+    if len(classes) < 2:
+        raise InputError(f"the target {name!r} has one class only, {classes[0]!r}: two are needed")
+    if name and all(map(is_number, classes)):
+        has_fractions = not all(float(c.replace(",", ".")).is_integer() for c in classes)
+        if len(classes) > (10 if has_fractions else max(20, n_rows / 4)):
+            raise InputError(
+                f"the target {name!r} looks continuous ({len(classes)} distinct numbers): "
+                "for regression use --space svr"
+            )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"the target {name!r} has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}: "
+            "merge or remove rare ones"
+        )
+    spellings = defaultdict(list)
+    for label in classes:
+        # Short labels such as a and A, or Aa and AA, and padded ones such as 007, are meant.
+        if len(label) > 2 or label.lower() == "no" or _PLAIN_NUMBER.fullmatch(label):
+            spellings[_meaning(label) if _PLAIN_NUMBER.fullmatch(label) else label.lower()] += [label]
+    for alike in spellings.values():
+        if len(alike) > 1:
+            raise InputError(f"the labels {alike[0]!r} and {alike[1]!r} may be one class: spell it one way")
+
+
+def _meaning(label: str) -> Any:
+    return float(label.replace(",", ".")) if is_number(label) else label.casefold()
+
+
+def as_known_classes(labels: pd.Series, classes: Sequence[Any]) -> np.ndarray:
+    """Labels of further data as the model's classes, where only their spelling differs (1.0 for 1).
+
+    The array holds objects: a new label stays text, and a missing one is None.
+    """
+    exact = {str(label): label for label in classes}
+    alike = {_meaning(text): label for text, label in exact.items()}
+    alike = alike if len(alike) == len(exact) else {}
+    codes, distinct = pd.factorize(labels)
+    known = [exact.get(label, alike.get(_meaning(label), label)) for label in distinct]
+    return np.array([*known, None], dtype=object)[codes]

@@ -1,0 +1,148 @@
+"""What the classifier and the regressor share: laying out rows, limits, and prediction."""
+
+import numbers
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tuner.errors import InputError
+from tuner.kernels import KERNELS, ImprovedGaussian, KernelFunction
+from tuner.svm import solver
+from tuner.svm.gram import Frame, Gram, Points
+
+_VALUES_AT_ONCE = 2**19  # of the rows to predict, which are converted a block at a time
+
+
+class IterationCapWarning(ConvergenceWarning):
+    """The solver stopped at `max_iter` on at least one pair of classes."""
+
+
+class Labels(NamedTuple):
+    """The order that sorts rows by class, as the solver wants them, and what follows from it."""
+
+    classes: np.ndarray
+    order: np.ndarray
+    starts: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, y: np.ndarray, sample_weight: Any = None) -> "Labels":
+        weights = checked_weights(sample_weight, len(y))
+        kept = np.flatnonzero(weights)
+        classes, codes, counts = np.unique(y[kept], return_inverse=True, return_counts=True)
+        if len(classes) < 2:
+            raise InputError("an SVM needs two classes with positive sample_weight; got 1 class")
+        order = kept[np.argsort(codes, kind="stable")]
+        return cls(classes, order, np.concatenate([[0], np.cumsum(counts)]), weights[order])
+
+
+class TrainingSet(NamedTuple):
+    """Rows laid out for the solver. It depends on none of the model's parameters."""
+
+    points: Points
+    labels: Labels
+
+    @classmethod
+    def of(cls, X: np.ndarray, labels: Labels) -> "TrainingSet":
+        rows = X[labels.order]
+        return cls(Points(rows, Frame.of(rows)), labels)
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}, expected ({n_rows},)")
+    if weights.min() < 0 or not weights.any():
+        raise InputError("sample_weight must not be negative, nor all zero: no weight is left")
+    return weights
+
+
+class KernelMachine(BaseEstimator):
+    """The common part of `KernelSVC` and `KernelSVR`."""
+
+    kernel: KernelFunction | str | None
+    C: float
+    tol: float
+    max_iter: int
+    cache_size: float
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. ``kernel__sigma`` also reaches a default or named kernel."""
+        if any(name.startswith("kernel__") for name in params):
+            # A copy, because the kernel may be one of a search's choices.
+            params["kernel"] = clone(as_kernel(params.get("kernel", self.kernel)), safe=False)
+        return super().set_params(**params)
+
+    def limits(self) -> solver.Limits:
+        """The solver's limits, once the parameters are known to make sense."""
+        for name in ("C", "tol", "max_iter", "cache_size"):
+            value = getattr(self, name)
+            if not isinstance(value, float | numbers.Real) or not 0 < float(value) < np.inf:
+                raise InputError(f"{name} must be a positive number, not {value!r}")
+        return solver.Limits(float(self.tol), int(self.max_iter), int(self.cache_size * 2**20) // 4)
+
+    def cap_message(self) -> str:
+        return f"the solver stopped at max_iter={self.max_iter}; scale the data or lower C"
+
+    def _gram_for(self, points: Points) -> Gram:
+        return Gram(clone(as_kernel(self.kernel), safe=False), points.frame)
+
+    def _warn_if_capped(self, machine: solver.Machine) -> None:
+        if not machine.converged:
+            warnings.warn(self.cap_message(), IterationCapWarning, stacklevel=3)
+
+    def _stored_pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The coefficients and biases with LIBSVM's signs, and each class's support vectors."""
+        raise NotImplementedError
+
+    def _decide(self, X: Any, *, by_pair: bool = False) -> Iterator[np.ndarray]:
+        """What `solver.decide` gives, for one block of rows after another."""
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        betas, biases, counts = self._stored_pairs()
+        # The compiled loops check no bounds, and a stored model may have been damaged.
+        n, d, total, frame = len(counts), X.shape[1], counts.sum(), Frame(*self.frame_)
+        shapes = [a.shape for a in (self.support_vectors_, betas, biases, counts, frame.centre)]
+        expected = [(total, d), (n - 1, total), (n * (n - 1) // 2,), (n,), (d,)]
+        if shapes != expected or counts.min() < 0:
+            raise InputError("the model is damaged: its arrays do not fit together")
+        gram, points = Gram(self.kernel_, frame), Points(self.support_vectors_, frame)
+        machine = solver.Machine(np.ascontiguousarray(betas * gram.unit), biases, counts, True)
+        starts, budget = np.concatenate([[0], np.cumsum(counts)]), self.limits().max_values
+        step = max(1, _VALUES_AT_ONCE // max(d, n))
+        for start in range(0, X.shape[0], step):
+            queries = Points(dense(X[start : start + step]), frame)
+            block = solver.decide(gram, points, starts, machine, queries, budget, by_pair=by_pair)
+            yield block[..., : len(queries)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def as_kernel(kernel: KernelFunction | str | None) -> KernelFunction:
+    """The kernel that a `kernel` argument stands for."""
+    if kernel is None:
+        return ImprovedGaussian()
+    if isinstance(kernel, str) and kernel in KERNELS:
+        return KERNELS[kernel]()
+    if isinstance(kernel, type):
+        raise InputError(f"kernel must be an object, not a class: write {kernel.__name__}()")
+    if not callable(kernel):
+        raise InputError(f"kernel must be callable or one of {', '.join(KERNELS)}, not {kernel!r}")
+    return kernel
+
+
+def dense(X: Any) -> np.ndarray:
+    return X.toarray() if hasattr(X, "toarray") else X

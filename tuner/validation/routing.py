@@ -1,0 +1,93 @@
+"""Which of a search's `fit` arguments go to the splitter, the estimator and each scorer."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import sklearn
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
+
+from tuner.errors import InputError
+from tuner.validation.objective import Metric
+
+
+class Routes(NamedTuple):
+    """`goal` is the label of the metric that the search follows."""
+
+    split_params: dict[str, Any]
+    fit_params: dict[str, Any]
+    metrics: dict[str, Metric]
+    goal: str
+
+
+def route(
+    estimator: Any, splitter: Any, scoring: Any, refit: Any, params: Mapping[str, Any]
+) -> Routes:
+    """Share out the arguments as scikit-learn's searches do."""
+    metrics = _metrics(estimator, scoring)
+    goal = next(iter(metrics))
+    if isinstance(refit, str) and (refit in metrics or callable(scoring)):
+        goal = refit
+        if callable(scoring):  # it returns a dict of scores
+            metrics = {goal: metrics["score"]}
+    elif len(metrics) > 1 and refit and not callable(refit):
+        raise InputError(f"with several metrics, refit must be one of {list(metrics)}, or False")
+
+    if sklearn.get_config()["enable_metadata_routing"]:
+        router = router_for(estimator, splitter, scoring)
+        router.validate_metadata(method="fit", params=params)
+        routed = router.route_params(caller="fit", params=params)
+        split_params, fit_params = routed.splitter.split, routed.estimator.fit
+        extras = {label: routed[f"scorer_{n}"].score for n, label in enumerate(metrics)}
+    else:
+        fit_params = dict(params)
+        split_params = {"groups": fit_params.pop("groups", None)}
+        weights = {k: v for k, v in params.items() if k == "sample_weight" and v is not None}
+        extras = {
+            label: weights if weights and _takes_weights(metric.scorer, estimator) else {}
+            for label, metric in metrics.items()
+        }
+    metrics = {label: m._replace(params=dict(extras[label])) for label, m in metrics.items()}
+    return Routes(dict(split_params), dict(fit_params), metrics, goal)
+
+
+def router_for(estimator: Any, splitter: Any, scoring: Any) -> MetadataRouter:
+    """The search's place in scikit-learn's metadata routing, for callers who have enabled that."""
+    router = MetadataRouter(owner="AdaptiveGASearchCV")
+    router.add(estimator=estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
+    router.add(splitter=splitter, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+    scored = MethodMapping().add(caller="fit", callee="score").add(caller="score", callee="score")
+    for number, metric in enumerate(_metrics(estimator, scoring).values()):
+        routing = get_routing_for_object(metric.scorer)
+        router.add(method_mapping=scored, **{f"scorer_{number}": routing})
+    return router
+
+
+def _metrics(estimator: Any, scoring: Any) -> dict[str, Metric]:
+    if isinstance(scoring, list | tuple | set):
+        scoring = {name: name for name in (sorted(scoring) if isinstance(scoring, set) else scoring)}
+    named = scoring if isinstance(scoring, Mapping) else {"score": scoring}
+    if not named:
+        raise InputError("scoring names no metric")
+    return {
+        label: Metric(check_scoring(estimator, one), _name_of(estimator, one))
+        for label, one in named.items()
+    }
+
+
+def _name_of(estimator: Any, scoring: Any) -> str | None:
+    if scoring is not None:
+        return scoring if isinstance(scoring, str) else None
+    model = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
+    return "accuracy" if getattr(type(model), "score", None) is ClassifierMixin.score else "score"
+
+
+def _takes_weights(scorer: Any, estimator: Any) -> bool:
+    """Whether the function behind a scorer has a `sample_weight` argument."""
+    # scikit-learn's scorers accept weights whatever they wrap, and have no public way to ask.
+    is_wrapper = type(scorer).__module__.startswith("sklearn.")
+    function = (getattr(scorer, "_score_func", None) or estimator.score) if is_wrapper else scorer
+    return "sample_weight" in inspect.signature(function).parameters
