@@ -142,4 +142,12 @@ class KernelSVC(ClassifierMixin, KernelMachine):
 
     def margins(self, X: Any) -> np.ndarray:
         """Each class's decision against its strongest rival, shape (n_samples, n_classes)."""
-        return np.hstack([block[votes.MARGIN].copy() for block in self._decide(X)]).T
+        return self.predict_with_margins(X)[1]
+
+    def predict_with_margins(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """`predict` and `margins`, for the price of one."""
+        winners, margins = [], []
+        for block in self._decide(X):
+            winners.append(block[votes.VOTES].argmax(axis=0))
+            margins.append(block[votes.MARGIN].T.copy())
+        return self.classes_[np.concatenate(winners)], np.concatenate(margins)

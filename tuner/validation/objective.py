@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
 
@@ -135,6 +135,12 @@ class CrossValidation:
             _by_name(results) if self._details else None,
         )
 
+    def fitted_folds(self, params: Params) -> Iterator[tuple[Any, Any, np.ndarray]]:
+        """For each fold: the fitted last step, its validation input, and those rows' positions."""
+        for fold, (_, validation) in enumerate(self.folds.splits):
+            model, data = self._fit(fold, params)
+            yield model, data.validation, validation
+
     def _svm_fold(self, model: KernelSVC, fold: int, params: Params) -> _FoldResult:
         start = time.perf_counter()
         fit = self._svm.fit(model, fold, params)
@@ -151,12 +157,16 @@ class CrossValidation:
         cap_message = "" if fit.machine.converged else model.cap_message()
         return _FoldResult(numbers, fit.margin_score, cap_message)
 
-    def _fold(self, fold: int, params: Params) -> _FoldResult:
-        start = time.perf_counter()
+    def _fit(self, fold: int, params: Params) -> tuple[Any, FoldData]:
         data, model = self.folds.after(fold, params), self.model_step.build(params)
         train = private_copy(data.train) if self.folds.steps else data.train
         y = () if self.folds.y is None else (take(self.folds.y, self.folds.splits[fold][0]),)
         model.fit(train, *y, **self.folds.fit_params(self.model_step, fold))
+        return model, data
+
+    def _fold(self, fold: int, params: Params) -> _FoldResult:
+        start = time.perf_counter()
+        model, data = self._fit(fold, params)
         fitted = time.perf_counter()
         numbers = self._scores(model, fold, data)
         numbers |= {"fit_time": fitted - start, "score_time": time.perf_counter() - fitted}

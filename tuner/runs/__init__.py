@@ -1,0 +1,1 @@
+"""Whole jobs: from data and a space file to a run folder, predictions or a comparison."""

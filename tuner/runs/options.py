@@ -1,0 +1,73 @@
+"""The settings that searches and comparisons share. Importing this loads no heavy library."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from tuner.errors import InputError
+from tuner.optimizers import OPTIMIZERS
+from tuner.study.loop import Stops
+from tuner.study.workers import Placement
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each is described under its command-line name in docs/command-line.md."""
+
+    target: str | int | None = None
+    drop: Sequence[str | int] = ()
+    groups: str | int | None = None
+    positive: Any = None
+    test: Any = None
+    test_size: float | None = None
+    train_per_class: int | None = None
+    cv: int = 5
+    scoring: str | None = None
+    seed: int = 0
+    trials: int = 600
+    time_limit: float | None = None
+    trial_time_limit: float | None = None
+    generation_size: int | None = None
+    prune: bool = False
+    jobs: int = -1
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if sum(x is not None for x in (self.test, self.test_size, self.train_per_class)) > 1:
+            raise InputError("give only one of --test, --test-size and --train-per-class")
+        if self.test_size is not None and not 0 < self.test_size < 1:
+            raise InputError(f"--test-size must lie between 0 and 1, not {self.test_size}")
+        for name, least in (("cv", 2), ("seed", 0), ("train_per_class", 1), ("generation_size", 1)):
+            if (value := getattr(self, name)) is not None and not least <= value < 2**31:
+                flag = name.replace("_", "-")
+                raise InputError(f"--{flag} must be at least {least} and below 2**31, not {value}")
+        self.stops(), self.placement("threads")  # these check the rest
+
+    def stops(self) -> Stops:
+        return Stops(self.trials, self.time_limit)
+
+    def placement(self, prefer: str) -> Placement:
+        return Placement(self.jobs, prefer, self.trial_time_limit, self.scheduler)
+
+
+def check_optimizer(name: Any) -> None:
+    if isinstance(name, str) and name not in OPTIMIZERS:
+        raise InputError(f"unknown optimizer {name!r}; choose from {', '.join(OPTIMIZERS)}")
+
+
+def bundled_spaces() -> dict[str, Path]:
+    """The space files that ship in the wheel, or lie beside the package in a checkout."""
+    package = Path(str(resources.files("tuner")))
+    folder = next(f for f in (package, package.parent) if (f / "search_spaces").is_dir())
+    return {path.stem: path for path in sorted((folder / "search_spaces").glob("*.toml"))}
+
+
+def space_path(name: str | Path) -> Path:
+    bundled = bundled_spaces()
+    if name in bundled:
+        return bundled[str(name)]
+    if not Path(name).is_file():
+        raise InputError(f"the space {str(name)!r} is no file, nor one of {', '.join(bundled)}")
+    return Path(name)

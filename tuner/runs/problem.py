@@ -1,0 +1,94 @@
+"""Data made ready for a search: training rows in folds, held-out rows, and a metric."""
+
+import dataclasses
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tuner.data import Dataset, load_data, load_like, splits
+from tuner.data.dataset import listing
+from tuner.data.loading import Source
+from tuner.errors import InputError
+from tuner.runs.options import Options
+from tuner.runs.scoring import Scoring, comparable
+
+_TEST_SIZE = 0.25
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`folds` gives the fold that validates each training row. Nothing is fitted on `test`."""
+
+    train: Dataset
+    test: Dataset
+    folds: np.ndarray
+    scoring: Scoring
+    notices: list[str]
+
+    def test_score(self, model: Any) -> float:
+        return self.scoring(model, self.test.X, comparable(self.test.y, self.train.layout.classes))
+
+    def fingerprint(self) -> dict[str, str]:
+        parts = {
+            "data": [*_content(self.train), np.array(self.train.layout.features, dtype=object)],
+            "held-out data": _content(self.test),
+            "folds": [self.folds],
+        }
+        return {name: _digest(arrays) for name, arrays in parts.items()}
+
+
+def _content(data: Dataset) -> list[np.ndarray]:
+    return [splits.row_hashes(data.X), data.y.astype(str).astype(object)]
+
+
+def _digest(arrays: list[np.ndarray]) -> str:
+    hashes = b"".join(pd.util.hash_array(array).tobytes() for array in arrays)
+    return hashlib.sha256(hashes).hexdigest()[:32]
+
+
+def read_data(source: Source, options: Options, *, regression: bool) -> tuple[Dataset, Dataset | None]:
+    """The data, and the labelled rows of the test file if there is one."""
+    data = load_data(
+        source, target=options.target, drop=options.drop, groups=options.groups,
+        regression=regression,
+    )  # fmt: skip
+    if options.test is None:
+        return data, None
+    test = load_like(options.test, data.layout)
+    if test.y is None or pd.isna(test.y).all():
+        raise InputError(f"the test data {test.name} has no targets, or none of the known classes")
+    if n_missing := pd.isna(test.y).sum():
+        note = f"left out {n_missing} test row(s) without a target"
+        test = dataclasses.replace(test.take(np.flatnonzero(pd.notna(test.y))), notes=(note,))
+    return data, test
+
+
+def make_problem(data: Dataset, test: Dataset | None, options: Options, seed: int) -> Problem:
+    train, units, notices = data, splits.units_of(data), list(test.notes if test else ())
+    if test is not None:
+        if n_copies := np.isin(splits.row_hashes(test.X), splits.row_hashes(data.X)).sum():
+            notices.append(f"{n_copies} of your test rows are copies of training rows")
+    else:
+        if options.train_per_class is None:
+            is_held = splits.held_out(data, units, options.test_size or _TEST_SIZE, seed)
+        else:
+            is_held = splits.after_first(data, options.train_per_class)
+        is_copy = is_held & np.isin(units, units[~is_held])
+        if is_copy.any():
+            notices.append(f"left out {is_copy.sum()} held-out copies of training rows")
+        train, units = data.take(np.flatnonzero(~is_held)), units[~is_held]
+        test = data.take(np.flatnonzero(is_held & ~is_copy))
+        if not len(test):
+            raise InputError("every held-out row is a copy of a training row")
+    if data.layout.classes is not None:
+        unseen = sorted(set(test.y.tolist()) - set(train.y.tolist()), key=str)
+        if len(unseen) == len(set(test.y.tolist())):
+            raise InputError(f"no held-out class ({listing(unseen)}) is among the training rows")
+        if unseen:
+            notices.append(f"class {listing(unseen)} is held out only, so it counts as missed")
+    folds, fold_notices = splits.assign_folds(train, units, options.cv, seed)
+    scoring = Scoring.of(options.scoring, options.positive, train)
+    return Problem(train, test, folds, scoring, notices + fold_notices)
