@@ -24,7 +24,9 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+            file.write(
+                content.encode(errors="backslashreplace") if isinstance(content, str) else content
+            )
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -65,3 +67,8 @@ def as_csv(frame: "pd.DataFrame") -> str:
                 cells[row] = guard(cell)
             frame.isetitem(position, cells)
     return frame.to_csv(index=False, lineterminator="\n")
+
+
+def without_guard(cell: str) -> str:
+    """A cell of `as_csv` as it was."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell

@@ -66,7 +66,9 @@ class Dataset:
 def check_size(n_rows: int, n_features: int) -> None:
     """Refuse data that is too large, given its shape or an estimate of it."""
     if n_features > MAX_FEATURES:
-        raise InputError(f"{n_features:,} features exceed the limit of {MAX_FEATURES:,}: keep fewer")
+        raise InputError(
+            f"{n_features:,} features exceed the limit of {MAX_FEATURES:,}: keep fewer"
+        )
     if n_rows * n_features > MAX_VALUES:
         raise InputError(
             f"{n_rows:,} rows of {n_features:,} features exceed the limit of {MAX_VALUES:,} values: "

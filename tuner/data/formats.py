@@ -42,7 +42,9 @@ def read_table(path: Path, hints: Hints) -> Table:
     except csv.Error as error:
         raise InputError(f"it is no table, or a quote is never closed ({error})") from error
     except Exception as error:  # each library has its own errors for a damaged file
-        raise InputError(f"it is not a sound {suffix or 'text'} file ({describe(error)})") from error
+        raise InputError(
+            f"it is not a sound {suffix or 'text'} file ({describe(error)})"
+        ) from error
 
 
 def _text(path: Path, hints: Hints) -> Table:

@@ -37,7 +37,9 @@ def find_top(rows: Sequence[Sequence[str]], known_names: Collection[str]) -> Top
     width = usual_width(rows)[0]
     filled = [(position, row) for position, row in enumerate(rows) if any(row)]
     skipped = 0
-    while skipped + 1 < len(filled) and _is_title(filled[skipped][1], filled[skipped + 1][1], width):
+    while skipped + 1 < len(filled) and _is_title(
+        filled[skipped][1], filled[skipped + 1][1], width
+    ):
         skipped += 1
     start, first = filled[skipped]
     if len(first) == width - 1 and not any(map(is_number, first)):

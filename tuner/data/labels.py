@@ -59,10 +59,14 @@ def _check_classes(classes: list[str], n_rows: int, name: str) -> None:
     for label in classes:
         # Short labels such as a and A, or Aa and AA, and padded ones such as 007, are meant.
         if len(label) > 2 or label.lower() == "no" or _PLAIN_NUMBER.fullmatch(label):
-            spellings[_meaning(label) if _PLAIN_NUMBER.fullmatch(label) else label.lower()] += [label]
+            spellings[_meaning(label) if _PLAIN_NUMBER.fullmatch(label) else label.lower()] += [
+                label
+            ]
     for alike in spellings.values():
         if len(alike) > 1:
-            raise InputError(f"the labels {alike[0]!r} and {alike[1]!r} may be one class: spell it one way")
+            raise InputError(
+                f"the labels {alike[0]!r} and {alike[1]!r} may be one class: spell it one way"
+            )
 
 
 def _meaning(label: str) -> Any:

@@ -34,7 +34,7 @@ def load_data(
     """Read labelled data. Columns are given by name, or by position from 1."""
     roles = Roles(target, [drop] if isinstance(drop, str | int) else drop, groups)
     with _naming(source) as name:
-        if _is_bundled(source, ("olivetti",)) or _is_folder(source):
+        if holds_images(source):
             if regression or roles.drop or (target, groups) != (None, None):
                 raise InputError("images have classes, and no columns to name or to regress on")
             data = _training_images(name, Path(str(source)))
@@ -56,6 +56,10 @@ def load_like(source: Source, layout: Layout) -> Dataset:
         if _is_folder(source):
             raise InputError("it is a folder, but the model was trained on a table")
         return tables.further_data(name, _table(source, tables.hints_from(layout)), layout)
+
+
+def holds_images(source: Source) -> bool:
+    return _is_bundled(source, ("olivetti",)) or _is_folder(source)
 
 
 @contextmanager

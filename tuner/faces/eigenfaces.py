@@ -43,7 +43,9 @@ class NearestFace(ClassifierMixin, BaseEstimator):
         order = np.argsort(self.codes_, kind="stable")
         starts = np.searchsorted(self.codes_[order], np.arange(len(self.classes_)))
         blocks = (_rows(X[n : n + _PROBES_AT_ONCE]) for n in range(0, len(X), _PROBES_AT_ONCE))
-        nearest = [np.minimum.reduceat(self._squared_distances(b)[:, order], starts, 1) for b in blocks]
+        nearest = [
+            np.minimum.reduceat(self._squared_distances(b)[:, order], starts, 1) for b in blocks
+        ]
         return np.sqrt(np.vstack(nearest))
 
     def predict(self, X: Any) -> np.ndarray:

@@ -1,3 +1,5 @@
 from tuner.optimizers.baselines import RandomSearch
+
+
 class AdaptiveGA(RandomSearch):
     default_generation_size = 10

@@ -196,7 +196,10 @@ class Optimizer:
             return (-math.inf, outcome.tie_break)
         if math.isnan(outcome.score):
             return WORST
-        return (outcome.score if self.direction == "maximize" else -outcome.score, outcome.tie_break)
+        return (
+            outcome.score if self.direction == "maximize" else -outcome.score,
+            outcome.tie_break,
+        )
 
     @property
     def best_params(self) -> Params | None:

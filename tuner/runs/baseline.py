@@ -25,7 +25,9 @@ def untuned(layout: Layout, space: Any) -> OwnModel:
     """What scikit-learn's `SVC()` or `SVR()` would be after a space's scaling, on our solver."""
     kernel, is_regression = Gaussian(sigma=0.5**0.5), layout.classes is None
     model = KernelSVR(kernel, scale_target=True) if is_regression else KernelSVC(kernel)
-    pipeline = TunedModel([*input_steps(layout.image_shape), ("gamma", _GammaScale()), ("model", model)])
+    pipeline = TunedModel(
+        [*input_steps(layout.image_shape), ("gamma", _GammaScale()), ("model", model)]
+    )
     scaling = getattr(space, "fixed", {}).get("scaling")
     if scaling in SCALINGS and layout.image_shape is None:
         pipeline.set_params(columns__scaling=scaling)

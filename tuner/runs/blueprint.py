@@ -30,7 +30,9 @@ class Blueprint:
         """The space as `AdaptiveGASearchCV` would take it."""
         if not self.paths:
             return self.space
-        return Space({self._path(name): self._full(name, kind) for name, kind in self.space.items()})
+        return Space(
+            {self._path(name): self._full(name, kind) for name, kind in self.space.items()}
+        )
 
     def narrowed_to(self, full: Space) -> "Blueprint":
         """A copy with the ranges of a `full_space` whose numbers of components were cut."""
@@ -48,7 +50,7 @@ class Blueprint:
         return self.paths.get(name, name)
 
     def _object(self, name: str, value: Any) -> Any:
-        return self.kernels.get(value, value) if name == "kernel" and self.kernels else value
+        return self.kernels.get(str(value), value) if name == "kernel" else value
 
     def _full(self, name: str, kind: Range) -> Range:
         when = {

@@ -45,7 +45,9 @@ def create(name: Any, known: Mapping[str, type], role: str) -> Any:
     if isinstance(name, str) and name in known:
         return known[name]()
     if not isinstance(name, str) or name.count(":") != 1:
-        raise InputError(f"unknown {role} {name!r}; write module:Class or one of {', '.join(known)}")
+        raise InputError(
+            f"unknown {role} {name!r}; write module:Class or one of {', '.join(known)}"
+        )
     module, class_name = name.split(":")
     allow_imports_from()
     try:

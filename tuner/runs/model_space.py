@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sklearn.base import is_regressor
+from sklearn.base import clone, is_regressor
 
 from tuner.errors import InputError
 from tuner.faces import Flatten, Images
@@ -74,8 +74,12 @@ class ModelSpace(Space):
             raise InputError(f"the space {self.name} needs a folder of images, not a table")
         pipeline = TunedModel(self._create_steps(image_shape))
         # A forest, say, must not differ between a trial, its repeat and the saved model.
-        pipeline.set_params(**{k: seed for k in pipeline.get_params() if k.endswith("__random_state")})
-        applies = {k: path.split("__")[0] in pipeline.named_steps for k, path in self._paths.items()}
+        pipeline.set_params(
+            **{k: seed for k in pipeline.get_params() if k.endswith("__random_state")}
+        )
+        applies = {
+            k: path.split("__")[0] in pipeline.named_steps for k, path in self._paths.items()
+        }
         ranges = {name: kind for name, kind in self.items() if applies[name]}
         blueprint = Blueprint(pipeline, Space(ranges), self._paths, self._kernels)
         fixed = {k: v for k, v in self.fixed.items() if applies[k] and not self._owners(k)}
@@ -104,7 +108,7 @@ class ModelSpace(Space):
         given = self.parameters.get("kernel")
         names = given.values if isinstance(given, Choice) else [given] if given else []
         kernels = {
-            name: create(name, KERNELS, "kernel")
+            str(name): clone(name) if callable(name) else create(name, KERNELS, "kernel")
             for name in names
             if is_ours or name not in _LIBSVM_KERNELS
         }
@@ -113,7 +117,9 @@ class ModelSpace(Space):
                 raise InputError(f"the kernel {name!r} must be a subclass of tuner.kernels.Kernel")
             if getattr(kernel, "non_negative", False):
                 if "pca" in self.steps:
-                    raise InputError(f"the kernel {name} takes nothing negative: remove the step pca")
+                    raise InputError(
+                        f"the kernel {name} takes nothing negative: remove the step pca"
+                    )
                 self.parameters.setdefault("scaling", "minmax")
             own = {k: v for k, v in self.parameters.items() if k in kernel.get_params()}
             kernel.set_params(**{k: v for k, v in own.items() if not isinstance(v, Range)})

@@ -1,5 +1,6 @@
 """A run's model applied to new data."""
 
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,8 @@ def predict(
     has_probabilities = layout.classes is not None and hasattr(model, "predict_proba")
     if min_confidence is not None and not has_probabilities:
         raise InputError("--min-confidence needs a model that gives probabilities")
+    if layout.classes is not None:  # --refit-all may have added classes from a test file
+        layout = dataclasses.replace(layout, classes=model.classes_.tolist())
     rows = load_like(data, layout)
     answers = Answers(model, rows.X)
     table = pd.DataFrame({"id": rows.ids, "prediction": answers.predictions})

@@ -31,6 +31,13 @@ class Problem:
     def test_score(self, model: Any) -> float:
         return self.scoring(model, self.test.X, comparable(self.test.y, self.train.layout.classes))
 
+    def all_rows(self) -> Dataset:
+        """Training and held-out rows together."""
+        train, test = self.train, self.test
+        join = pd.concat if isinstance(train.X, pd.DataFrame) else np.concatenate
+        y = np.array([*train.y.tolist(), *test.y.tolist()])
+        return Dataset(train.name, join([train.X, test.X]), y, np.arange(len(y)), train.layout)
+
     def fingerprint(self) -> dict[str, str]:
         parts = {
             "data": [*_content(self.train), np.array(self.train.layout.features, dtype=object)],
@@ -49,7 +56,9 @@ def _digest(arrays: list[np.ndarray]) -> str:
     return hashlib.sha256(hashes).hexdigest()[:32]
 
 
-def read_data(source: Source, options: Options, *, regression: bool) -> tuple[Dataset, Dataset | None]:
+def read_data(
+    source: Source, options: Options, *, regression: bool
+) -> tuple[Dataset, Dataset | None]:
     """The data, and the labelled rows of the test file if there is one."""
     data = load_data(
         source, target=options.target, drop=options.drop, groups=options.groups,

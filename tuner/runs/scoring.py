@@ -22,7 +22,10 @@ _OF_PREDICTIONS = {
     "precision": metrics.precision_score,
     "recall": metrics.recall_score,
 }
-_OF_RANKING = {"roc_auc": metrics.roc_auc_score, "average_precision": metrics.average_precision_score}
+_OF_RANKING = {
+    "roc_auc": metrics.roc_auc_score,
+    "average_precision": metrics.average_precision_score,
+}
 _FOR_REGRESSION = ("r2", "explained_variance", "d2_absolute", "_error", "_deviance")
 
 
@@ -48,7 +51,9 @@ class Scoring:
                 raise InputError("--positive is for a target with two classes")
             label = as_known_classes(pd.Series([str(positive)], dtype=object), classes)[0]
             if label not in classes:
-                raise InputError(f"--positive {positive!r} is no class: choose from {listing(classes)}")
+                raise InputError(
+                    f"--positive {positive!r} is no class: choose from {listing(classes)}"
+                )
             return cls(name, label)
         if classes and len(classes) == 2 and name in _OF_PREDICTIONS | _OF_RANKING:
             return cls(name, min(reversed(classes), key=lambda label: (train.y == label).sum()))
@@ -58,7 +63,9 @@ class Scoring:
         if self.name in _OF_PREDICTIONS:
             labels = None if self.positive is None else [self.positive]
             metric = _OF_PREDICTIONS[self.name]
-            return float(metric(y, model.predict(X), labels=labels, average="macro", zero_division=0))
+            return float(
+                metric(y, model.predict(X), labels=labels, average="macro", zero_division=0)
+            )
         if self.name in _OF_RANKING:
             scores = [
                 _OF_RANKING[self.name](y == label, column)

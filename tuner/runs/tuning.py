@@ -78,8 +78,12 @@ class Tuning:
     ) -> None:
         self.problem, self._space, self._options = problem, space, options
         train, scoring = problem.train, problem.scoring
-        if getattr(space, "has_free_class_weight", False) and scoring.name != "accuracy":
-            space = space.changed(class_weight=Choice([None, "balanced"]))  # type: ignore[union-attr]
+        if (
+            isinstance(space, ModelSpace)
+            and space.has_free_class_weight
+            and scoring.name != "accuracy"
+        ):
+            space = space.changed(class_weight=Choice([None, "balanced"]))
         blueprint = space.blueprint(train.layout.image_shape, seed)
         full = blueprint.full_space()
         self._validation = CrossValidation(

@@ -67,7 +67,9 @@ class _Interval(Range):
     def _share(self, low: float, high: float, code: float) -> float:
         if low == high:
             return 0.5
-        return math.log(code / low) / math.log(high / low) if self.log else (code - low) / (high - low)
+        return (
+            math.log(code / low) / math.log(high / low) if self.log else (code - low) / (high - low)
+        )
 
     def describe(self) -> dict[str, Any]:
         kind = "integer" if isinstance(self, Integer) else "real"
@@ -215,7 +217,11 @@ def as_json(value: Any) -> Any:
     """A value itself if JSON can hold it, otherwise a description that is the same in every run."""
     if isinstance(value, numbers.Real) and hasattr(value, "item"):
         value = value.item()
-    if value is None or isinstance(value, str | int) or (_is_number(value) and math.isfinite(value)):
+    if (
+        value is None
+        or isinstance(value, str | int)
+        or (_is_number(value) and math.isfinite(value))
+    ):
         return value
     return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(value).split()))
 
@@ -226,7 +232,7 @@ def _is_number(value: Any) -> bool:
 
 def _is_same(a: Any, b: Any) -> bool:
     # Comparing descriptions also works for arrays, and for a copy of an estimator.
-    return (type(a) is type(b) or isinstance(a, str) and isinstance(b, str)) and (
+    return (type(a) is type(b) or (isinstance(a, str) and isinstance(b, str))) and (
         as_json(a) == as_json(b)
     )
 

@@ -126,7 +126,9 @@ class Space(Mapping[str, Range]):
 
     def decode(self, genes: Genes) -> Key:
         """The candidate that genes stand for."""
-        codes: list[Any] = [kind.decode(gene) for kind, gene in zip(self.ranges, genes, strict=True)]
+        codes: list[Any] = [
+            kind.decode(gene) for kind, gene in zip(self.ranges, genes, strict=True)
+        ]
         if self._is_conditional:
             for position in range(len(codes)):
                 if not self.is_active(position, codes):

@@ -1,4 +1,4 @@
-"""Trials on a Dask cluster, reached through joblib's Dask backend."""
+"""Trials on a Dask cluster: the one at an address, or the one behind joblib's Dask backend."""
 
 import multiprocessing
 import queue
@@ -6,12 +6,10 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import cloudpickle
-import joblib
-from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from tuner.errors import InputError, describe
@@ -29,22 +27,22 @@ _WORKER_WAIT_SECONDS = 60
 
 
 @contextmanager
-def dask_backend(address: str | None) -> Iterator[Any]:
-    """Make Dask joblib's backend, unless the caller has, and give its client."""
-    with ExitStack() as stack:
-        if address is not None:
-            try:
-                client = distributed.Client(address, timeout=_CONNECT_SECONDS)
-            except (OSError, ValueError) as error:
-                raise InputError(f"cannot reach a Dask scheduler at {address}") from error
-            stack.callback(client.close)
-            stack.enter_context(joblib.parallel_config(backend="dask", client=client))
-        yield get_active_backend()[0].client
+def connected(scheduler: Any) -> Iterator[Any]:
+    """A client for an address, or the caller's own client."""
+    if not isinstance(scheduler, str):
+        yield scheduler
+        return
+    try:
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {scheduler}") from error
+    with client:
+        yield client
 
 
 @contextmanager
-def cluster_workers(job: Job, address: str | None, limit: float | None) -> Iterator["_Cluster"]:
-    with dask_backend(address) as client:
+def cluster_workers(job: Job, scheduler: Any, limit: float | None) -> Iterator["_Cluster"]:
+    with connected(scheduler) as client:
         # A plugin reaches each worker once, also those that join or are replaced later.
         resident = _Resident(pickled(job), limit)
         client.register_plugin(resident)
@@ -135,4 +133,6 @@ class _Cluster:
         except distributed.KilledWorker:
             return Done(task.number, Outcome(status="crashed", reason="its workers died"), 0.0)
         except Exception as error:
-            raise InputError(f"the Dask cluster could not run a trial: {describe(error)}") from error
+            raise InputError(
+                f"the Dask cluster could not run a trial: {describe(error)}"
+            ) from error

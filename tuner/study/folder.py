@@ -145,7 +145,9 @@ class TrialLog:
                 self._synced = time.monotonic()
         except OSError as error:
             problem = cannot_write(self.path, error)
-            raise InputError(f"{problem}; the trials so far are kept, and can be resumed") from error
+            raise InputError(
+                f"{problem}; the trials so far are kept, and can be resumed"
+            ) from error
 
     def close(self) -> None:
         self._file.close()

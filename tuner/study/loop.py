@@ -149,7 +149,9 @@ class Study:
         asked = self._optimizer.ask()
         if not asked:
             is_finite = self._optimizer.space.is_finite
-            return "every candidate in the space was tried" if is_finite else "the optimizer stalled"
+            return (
+                "every candidate in the space was tried" if is_finite else "the optimizer stalled"
+            )
         candidates = dict(enumerate(asked[: self._stops.n_trials - start], start))
         for trial in self._trials(candidates):
             self._waiting[trial.number] = trial

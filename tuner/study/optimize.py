@@ -81,7 +81,9 @@ def optimize(
     )  # fmt: skip
     stops = Stops(n_trials, time_limit, target_score, patience)
     placement = Placement(n_jobs, trial_time_limit=trial_time_limit)
-    return run_study(function, proposer, stops, placement, out=out, resume=resume, callback=callback)
+    return run_study(
+        function, proposer, stops, placement, out=out, resume=resume, callback=callback
+    )
 
 
 def run_study(

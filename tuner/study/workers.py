@@ -30,10 +30,13 @@ class Placement:
     n_jobs: int | None = None
     prefer: str = "processes"
     trial_time_limit: float | None = None
-    scheduler: str | None = None
+    #: The address of a Dask scheduler, or a client of one.
+    scheduler: Any = None
 
     def __post_init__(self) -> None:
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, numbers.Integral) and self.n_jobs):
+        if self.n_jobs is not None and not (
+            isinstance(self.n_jobs, numbers.Integral) and self.n_jobs
+        ):
             raise InputError(f"jobs must be a whole number other than 0, not {self.n_jobs!r}")
         if self.trial_time_limit is not None and not self.trial_time_limit > 0:
             raise InputError(f"the trial time limit must be positive, not {self.trial_time_limit}")
@@ -48,18 +51,20 @@ class Placement:
 
 
 @contextmanager
-def start_workers(job: Job, placement: Placement) -> Iterator[Workers]:
-    backend, n_jobs = placement.resolve()
+def start_workers(job: Job, placement: Placement, *, is_local: bool = False) -> Iterator[Workers]:
+    """With `is_local`, the placement holds as given, whatever joblib is configured to use."""
+    backend, n_jobs = (None, placement.n_jobs or 1) if is_local else placement.resolve()
+    uses_threads = getattr(backend, "uses_threads", is_local and placement.prefer == "threads")
     limit = placement.trial_time_limit
-    if placement.scheduler or hasattr(backend, "client"):
+    if scheduler := placement.scheduler or getattr(backend, "client", None):
         from tuner.study.cluster import cluster_workers
 
-        with cluster_workers(job, placement.scheduler, limit) as workers:
+        with cluster_workers(job, scheduler, limit) as workers:
             yield workers
     elif limit is None and n_jobs == 1 and placement.prefer != "threads":
         with single_threaded():
             yield _Inline(job)
-    elif limit is None and (n_jobs == 1 or getattr(backend, "uses_threads", False)):
+    elif limit is None and (n_jobs == 1 or uses_threads):
         with _Threads([job.run] * n_jobs) as threads:
             yield threads
     else:

@@ -141,7 +141,9 @@ _define_operator([operator.truediv], "fdiv")
 maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 #: 1 where the first argument is greater, else 0.
-greater = _elementwise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type))
+greater = _elementwise(
+    lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type)
+)
 
 
 def _reduction(name: str, *, starts_at_zero: bool) -> Any:

@@ -9,7 +9,17 @@ for them, which is how any NumPy kernel runs here and how memory stays within it
 import numpy as np
 
 from tuner.svm.compiler import compiled, helper
-from tuner.svm.lanes import WIDTH, greater, largest, load, maximum, repeat_double, store, total, widen
+from tuner.svm.lanes import (
+    WIDTH,
+    greater,
+    largest,
+    load,
+    maximum,
+    repeat_double,
+    store,
+    total,
+    widen,
+)
 from tuner.svm.smo import WorkingSet, optimise
 
 OPEN, SOLVED, CAPPED = range(3)
@@ -109,7 +119,13 @@ def _choose_members(
 
 @helper
 def _subtract(
-    pair: np.ndarray, at: int, cache: np.ndarray, work: WorkingSet, count: int, start: int, size: int
+    pair: np.ndarray,
+    at: int,
+    cache: np.ndarray,
+    work: WorkingSet,
+    count: int,
+    start: int,
+    size: int,
 ) -> None:
     """Update `size` residuals from `at` for the changes in ``work.beta``, four rows at a time."""
     residual, sums, changes = pair[1, at:], pair[4], work.beta

@@ -34,7 +34,9 @@ class WorkingSet(NamedTuple):
 
 
 @helper
-def _gather(work: WorkingSet, cache: np.ndarray, i: int, size: int, split: int, stride: int) -> None:
+def _gather(
+    work: WorkingSet, cache: np.ndarray, i: int, size: int, split: int, stride: int
+) -> None:
     """Copy a member's kernel values side by side on first use. Many members are never used."""
     if work.gathered[i]:
         return
@@ -58,7 +60,9 @@ def _mark_bounds(work: WorkingSet, i: int) -> None:
 
 
 @helper
-def optimise(work: WorkingSet, cache: np.ndarray, size: int, split: int, tol: float, max_steps: int) -> int:
+def optimise(
+    work: WorkingSet, cache: np.ndarray, size: int, split: int, tol: float, max_steps: int
+) -> int:
     """Improve the first `size` members' betas until within `tol`. Returns the steps taken.
 
     If the members are two runs of neighbouring columns, `split` is where the second starts, else 0.

@@ -66,9 +66,7 @@ def _all_pairs(n_classes: int) -> np.ndarray:
     return progress
 
 
-def train(
-    gram: Gram, points: Points, starts: np.ndarray, terms: Terms, limits: Limits
-) -> Machine:
+def train(gram: Gram, points: Points, starts: np.ndarray, terms: Terms, limits: Limits) -> Machine:
     """Solve every pair. Class c is rows ``starts[c]:starts[c + 1]``."""
     n_classes = len(starts) - 1
     progress = _all_pairs(n_classes).copy()

@@ -49,7 +49,11 @@ class Folds:
         cache_size: float,
     ) -> None:
         self.X, self.y, self.splits, self.steps = X, y, splits, steps
-        self._fit_params, self._is_pairwise, self._keep_fitted = fit_params, is_pairwise, keep_fitted
+        self._fit_params, self._is_pairwise, self._keep_fitted = (
+            fit_params,
+            is_pairwise,
+            keep_fitted,
+        )
         self._cache = Cache(cache_size)
         #: For each step, the components to fit if it is a PCA that can be sliced.
         self.most_components = [most_components(step, space) for step in steps]
@@ -93,10 +97,15 @@ class Folds:
         """The settings that make each sliced PCA as exact in a refit as it was in the folds."""
         settings = {}
         for position, step in enumerate(self.steps):
-            if self.most_components[position] and getattr(step.template, "svd_solver", "") == "auto":
+            if (
+                self.most_components[position]
+                and getattr(step.template, "svd_solver", "") == "auto"
+            ):
                 rows = self.after(0, params, position).train
                 if not sparse.issparse(rows):
-                    settings[f"{step.name}__svd_solver"] = exact_solver(step.template, np.shape(rows))
+                    settings[f"{step.name}__svd_solver"] = exact_solver(
+                        step.template, np.shape(rows)
+                    )
         return settings
 
     def after(self, fold: int, params: Params, depth: int | None = None) -> FoldData:
@@ -198,7 +207,9 @@ def _has_quicker_twin(pca: Any, X: Any) -> bool:
     """Whether `PrincipalComponents` gives the same scores as this PCA, and much sooner."""
     if type(pca) is not PCA or pca.whiten or not isinstance(X, np.ndarray):
         return False
-    makes_arrays = isinstance(clone(pca).set_params(n_components=1).fit_transform(np.eye(2)), np.ndarray)
+    makes_arrays = isinstance(
+        clone(pca).set_params(n_components=1).fit_transform(np.eye(2)), np.ndarray
+    )
     return makes_arrays and X.shape[1] > 2 * len(X)
 
 

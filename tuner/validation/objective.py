@@ -122,7 +122,9 @@ class CrossValidation:
                 if bar and (shortfall := _hopeless_by(scores, bar)):
                     reason = f"{shortfall:.3g} behind the leaders after {fold} of {len(bar)} folds"
                     return Outcome(math.nan, tuple(scores), -shortfall, "pruned", reason)
-                results.append(self._svm_fold(svm, fold, params) if svm else self._fold(fold, params))
+                results.append(
+                    self._svm_fold(svm, fold, params) if svm else self._fold(fold, params)
+                )
                 scores.append(results[-1].numbers[f"test_{self._goal}"])
         cap_message = max(result.cap_message for result in results)
         return Outcome(

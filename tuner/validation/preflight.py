@@ -61,7 +61,11 @@ def _kernel_notices(objective: CrossValidation, space: Space) -> list[str]:
         return notices
     for params in _probes(space, 12):
         model = step.build(params)
-        kernel = as_kernel(model.kernel) if isinstance(model, KernelMachine) else getattr(model, "kernel", None)
+        kernel = (
+            as_kernel(model.kernel)
+            if isinstance(model, KernelMachine)
+            else getattr(model, "kernel", None)
+        )
         if not _may_be_custom(kernel):
             continue
         if rows is None:
@@ -111,7 +115,11 @@ def _component_limit(folds: Folds, position: int) -> int:
 
 
 def _at_most(kind: Range, limit: int) -> Range:
-    if isinstance(kind, Distribution) and isinstance(kind.decode(1), int) and kind.decode(1) > limit:
+    if (
+        isinstance(kind, Distribution)
+        and isinstance(kind.decode(1), int)
+        and kind.decode(1) > limit
+    ):
         kind = Integer(kind.decode(0), kind.decode(1))
     if isinstance(kind, Integer):
         return dataclasses.replace(kind, low=min(kind.low, limit), high=min(kind.high, limit))

@@ -68,7 +68,9 @@ def router_for(estimator: Any, splitter: Any, scoring: Any) -> MetadataRouter:
 
 def _metrics(estimator: Any, scoring: Any) -> dict[str, Metric]:
     if isinstance(scoring, list | tuple | set):
-        scoring = {name: name for name in (sorted(scoring) if isinstance(scoring, set) else scoring)}
+        scoring = {
+            name: name for name in (sorted(scoring) if isinstance(scoring, set) else scoring)
+        }
     named = scoring if isinstance(scoring, Mapping) else {"score": scoring}
     if not named:
         raise InputError("scoring names no metric")

@@ -32,7 +32,9 @@ def take_aligned(params: Mapping[str, Any], rows: np.ndarray, n_rows: int) -> di
             return count_rows(value) == n_rows
         return hasattr(value, "__array__") and np.shape(value)[:1] == (n_rows,)
 
-    return {name: take(value, rows) if is_aligned(value) else value for name, value in params.items()}
+    return {
+        name: take(value, rows) if is_aligned(value) else value for name, value in params.items()
+    }
 
 
 def private_copy(data: Any) -> Any:

@@ -155,7 +155,9 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
             fingerprint=fingerprint() if self.out else None,
         )  # fmt: skip
         if failed := [trial.outcome.reason for trial in result.history if np.isnan(trial.score)]:
-            message = f"{len(failed)} of {len(result.history)} trials failed. The first: {failed[0]}"
+            message = (
+                f"{len(failed)} of {len(result.history)} trials failed. The first: {failed[0]}"
+            )
             warnings.warn(message, FitFailedWarning, stacklevel=3)
         return result
 

@@ -95,11 +95,18 @@ def first_components(pca: Any, count: int) -> Any:
     """A fitted PCA, cut down to its leading components."""
     cut = copy.copy(pca)
     cut.n_components = cut.n_components_ = count
-    for name in ("components_", "explained_variance_", "explained_variance_ratio_", "singular_values_"):
+    for name in (
+        "components_",
+        "explained_variance_",
+        "explained_variance_ratio_",
+        "singular_values_",
+    ):
         if hasattr(pca, name):
             setattr(cut, name, getattr(pca, name)[:count])
     if hasattr(pca, "noise_variance_") and count < pca.n_components_:
         rank = min(pca.n_samples_, pca.n_features_in_)
-        rest = pca.explained_variance_[count:].sum() + pca.noise_variance_ * (rank - pca.n_components_)
+        rest = pca.explained_variance_[count:].sum() + pca.noise_variance_ * (
+            rank - pca.n_components_
+        )
         cut.noise_variance_ = rest / (rank - count)
     return cut

@@ -86,7 +86,12 @@ class SvmFolds:
         machine = model.solve(training, gram)
         fit_seconds = time.perf_counter() - start
         tallies = solver.decide(
-            gram, training.points, targets.labels.starts, machine, queries, model.limits().max_values
+            gram,
+            training.points,
+            targets.labels.starts,
+            machine,
+            queries,
+            model.limits().max_values,
         )
         score, margin_score = votes.assess(tallies, targets.truth, targets.shares)
         return SvmFit(training, gram, machine, score, margin_score, fit_seconds)

@@ -1,0 +1,64 @@
+"""The command line: arguments and printing, nothing else."""
+
+import logging
+import os
+import signal
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from tuner.cli import commands, terminal
+from tuner.errors import InputError
+
+app = typer.Typer(
+    help="Hyperparameter search with an adaptive genetic algorithm and a fast kernel SVM.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    commands.search,
+    commands.predict,
+    commands.compare,
+    commands.report,
+    commands.spaces,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    warnings.showwarning = _show_warning
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        sys.exit(app(prog_name="tuner", standalone_mode=False))
+    except InputError as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("out of memory: use fewer rows, features or jobs")
+    except (KeyboardInterrupt, typer.Abort):
+        sys.exit(terminal.INTERRUPTED)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os._exit(0)
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # as Typer's usage errors have
+            raise
+        if len(sys.argv) == 1:
+            print(error.format_message())
+            sys.exit(2)
+        _fail(error.format_message())
+
+
+def _fail(message: str) -> None:
+    terminal.notice(f"error: {message}")
+    sys.exit(2)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    terminal.warn_once(" ".join(str(message).split()))

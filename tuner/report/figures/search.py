@@ -1,0 +1,135 @@
+"""How a search went."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from tuner.report.figures.canvas import (
+    COLOURS,
+    RunLike,
+    as_run,
+    label,
+    name_axes,
+    panels,
+    show_scores,
+)
+from tuner.report.run import Run
+
+_MOST_POINTS = 1500
+_BINS = 8
+
+
+def _zoom(axes: Axes, run: Run) -> None:
+    """Show the best nine tenths of the scores: a few hopeless trials would flatten the rest."""
+    scores = run.sign * run.trials["score"].dropna()
+    best, poor = scores.max(), scores.quantile(0.1)
+    margin = 0.08 * (best - poor) or 0.01
+    axes.set_ylim(*sorted(run.sign * np.array([poor - margin, best + margin])))
+    show_scores(axes.yaxis, run.scoring)
+
+
+def progress(run: RunLike) -> Figure:
+    """The best score so far, and each generation's mean."""
+    run = as_run(run)
+    generations = (run.sign * run.trials["score"]).groupby(run.trials["generation"])
+    figure, (axes,) = panels(1, height=2.3)
+    best, mean = run.sign * generations.max().cummax().ffill(), run.sign * generations.mean()
+    marker = "o" if len(best) < 12 else ""
+    axes.plot(best, color=COLOURS[0], drawstyle="steps-post", marker=marker, label="best so far")
+    axes.plot(mean, color=COLOURS[1], linewidth=1, marker=marker, label="mean of the generation")
+    axes.legend(loc="lower right" if run.sign > 0 else "upper right", frameon=False)
+    show_scores(axes.yaxis, run.scoring)
+    name_axes(axes, "Generation", label(run.scoring))
+    return figure
+
+
+def adaptation(run: RunLike) -> Figure:
+    """The mean Pc and Pm that bred each generation, and the spread of its genes."""
+    run = as_run(run)
+    generation = run.trials["generation"]
+    lines = {
+        "Crossover rate Pc": run.trials["pc"].groupby(generation).mean(),
+        "Mutation rate Pm": run.trials["pm"].groupby(generation).mean(),
+        "Diversity (SD of genes)": run.genes.groupby(generation).std(ddof=0).mean(axis=1),
+    }
+    lines = {name: line for name, line in lines.items() if line.notna().any()}
+    figure, plots = panels(len(lines), height=1.7)
+    for axes, (name, line) in zip(plots, lines.items(), strict=True):
+        axes.plot(line, color=COLOURS[0], linewidth=1, marker="o" if len(line) < 12 else "")
+        axes.set_ylim(0, 1.1 * line.max() or 1)
+        name_axes(axes, "Generation", name)
+    return figure
+
+
+def _searched(run: Run) -> list[str]:
+    return [name for name, genes in run.genes.items() if genes.notna().any()]
+
+
+def parameters(run: RunLike) -> Figure:
+    """Each trial's score against each parameter, with the winner marked."""
+    run = as_run(run)
+    names, space = _searched(run), run.manifest["space"]
+    choices = [space[name]["values"] for name in names if space[name]["type"] == "choice"]
+    is_crowded = any(len("".join(map(str, values))) > 22 for values in choices)
+    figure, plots = panels(
+        len(names), columns=2 if len(names) in (2, 4) else 3, height=1.7,
+        below=1.1 if is_crowded else 0.55,
+    )  # fmt: skip
+    shown = run.history[:: -(-len(run.history) // _MOST_POINTS)]
+    for axes, name in zip(plots, names, strict=True):
+        position, kind = list(space).index(name), space[name]
+        codes = np.array([trial.key[position] for trial in shown], dtype=float)
+        axes.plot(
+            codes, [t.score for t in shown], ".", color=COLOURS[0], alpha=0.4, markeredgewidth=0
+        )
+        if run.best and run.best.key[position] is not None:
+            axes.plot(run.best.key[position], run.best.score, "*", color=COLOURS[1], markersize=11)
+        if kind["type"] == "choice":
+            slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+            axes.set_xticks(
+                range(len(kind["values"])), [label(v, 18) for v in kind["values"]], **slant
+            )
+            axes.set_xlim(-0.5, len(kind["values"]) - 0.5)
+        elif kind.get("log"):
+            axes.set_xscale("log")
+            is_narrow = kind["high"] < 50 * kind["low"]
+            axes.xaxis.set_major_locator(
+                LogLocator(subs=(1, 2, 5) if is_narrow else (1,), numticks=6)
+            )
+            axes.xaxis.set_minor_locator(NullLocator())
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        elif kind["type"] == "integer":
+            axes.locator_params("x", integer=True)
+        _zoom(axes, run)
+        name_axes(
+            axes, "" if kind["type"] == "choice" and is_crowded else label(name), label(run.scoring)
+        )
+    return figure
+
+
+def importances(run: Run) -> pd.Series:
+    """The share of the variance in the trials' ranks that each parameter explains by itself."""
+    ranks, shares = run.trials["score"].rank().dropna(), {}
+    for name in _searched(run):
+        genes = run.genes[name][ranks.index]
+        if genes.nunique() > _BINS and run.manifest["space"][name]["type"] != "choice":
+            genes = np.ceil(genes.rank(pct=True) * _BINS)
+        bins = ranks.groupby(genes)
+        # Less what that many bins would explain by chance.
+        explained = (bins.size() * (bins.mean() - ranks[genes.notna()].mean()) ** 2).sum()
+        shares[name] = (explained / (ranks.var() or 1) - (bins.ngroups - 1)) / len(ranks)
+    return pd.Series(shares).fillna(0).clip(0, 1).sort_values()
+
+
+def importance(run: RunLike) -> Figure:
+    """How much of the trials' order each parameter explains by itself."""
+    shares = importances(as_run(run))
+    figure, (axes,) = panels(1, height=0.28 * len(shares) + 0.1, left=2.1)
+    axes.barh(range(len(shares)), shares, color=COLOURS[0])
+    axes.set_yticks(range(len(shares)), [label(name) for name in shares.index])
+    axes.set_xlim(0, 1.05 * shares.max() or 1)
+    show_scores(axes.xaxis, "accuracy")
+    name_axes(axes, "Share of the variance in the trials' ranks")
+    return figure

@@ -1,0 +1,98 @@
+"""The HTML pages: one file each, with no scripts and nothing to fetch."""
+
+import base64
+import io
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from importlib import resources
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from tuner.report import figures
+from tuner.report.comparison import Comparison
+from tuner.report.run import Run, describe_params, result_lines
+from tuner.text import TextTable, format_score, printable
+
+# Text stays text, which is quicker, smaller, and lets the browser supply any script's glyphs.
+_SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "tuner", "text.usetex": False}
+_MOST_REASONS = 10
+
+
+def search_page(run: Run) -> str:
+    name = run.manifest.get("data", "a function")
+    sections: list[tuple[str, Callable[[Any], Figure]]] = []
+    if run.best:
+        sections += [
+            ("Progress", figures.progress),
+            ("Adaptation", figures.adaptation),
+            ("Parameters", figures.parameters),
+            ("Importance", figures.importance),
+        ]
+    if run.kernel:
+        sections.append(("Kernel", figures.kernel_curve))
+    if run.predictions is not None:
+        sections.append(("Held-out predictions", figures.confusion_matrix))
+    if run.faces:
+        sections += [("Eigenfaces", figures.eigenfaces), ("Examples", figures.examples)]
+    troubles = [
+        (t.outcome.status, t.outcome.reason) for t in run.history if t.outcome.status != "ok"
+    ]
+    troubles = [(status, "" if status == "pruned" else reason) for status, reason in troubles]
+    return _render(
+        f"Search on {name}", _facts(run), _trouble_tables(troubles, "Trials"), run, sections
+    )
+
+
+def _facts(run: Run) -> list[tuple[str, str]]:
+    if "cv_score" in run.result:
+        facts = result_lines(run.result)
+    else:
+        state = run.result.get("stop_reason", "the search is running, or was interrupted")
+        facts = [("Trials", f"{len(run.history)}; {state}")]
+        if run.best:
+            score = format_score(run.best.score, run.scoring)
+            facts[:0] = [("Best so far", describe_params(run.best.params)), ("Its score", score)]
+    setup = f"{run.manifest.get('optimizer', {}).get('name')}, seed {run.manifest['settings'].get('seed')}"
+    if "space_name" in run.manifest:
+        setup += f", space {run.manifest['space_name']}"
+    return [*facts, ("Optimizer", setup)]
+
+
+def comparison_page(comparison: Comparison) -> str:
+    failed = comparison.runs[comparison.runs["status"] != "ok"]
+    troubles = [(r.status, f"{r.data}, {r.space}: {r.reason}") for r in failed.itertuples()]
+    tables = comparison.text_tables() + _trouble_tables(troubles, "Runs")
+    sections = [("Paired differences", figures.differences), ("Convergence", figures.convergence)]
+    return _render("Comparison", [], tables, comparison, sections)
+
+
+def _trouble_tables(troubles: list[tuple[str, str]], what: str) -> list[TextTable]:
+    rows = [
+        [str(count), *trouble] for trouble, count in Counter(troubles).most_common(_MOST_REASONS)
+    ]
+    return [TextTable([what, "Status", "Reason"], rows, numeric=[0])] if rows else []
+
+
+def _render(
+    title: str, facts: list[tuple[str, str]], tables: list[TextTable], subject: Any, sections: Any
+) -> str:
+    with matplotlib.rc_context(_SVG_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        pictures = [(heading, draw.__doc__, _data_url(draw(subject))) for heading, draw in sections]
+    template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
+    environment = jinja2.Environment(autoescape=True, finalize=printable, trim_blocks=True)
+    return environment.from_string(template).render(
+        title=title, facts=facts, tables=tables, pictures=pictures
+    )
+
+
+def _data_url(figure: Figure) -> str:
+    file = io.BytesIO()
+    figure.savefig(
+        file, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])
+    )
+    return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()

@@ -1,0 +1,127 @@
+"""A run folder as a report sees it. Its model is never loaded, so none of its code can run."""
+
+import zipfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tuner.errors import InputError, describe
+from tuner.files import read_json, without_guard
+from tuner.space import Choice, Integer, Real
+from tuner.study.folder import logged_trials, read_manifest
+from tuner.study.trials import Trial, trials_frame
+from tuner.text import format_score, format_value
+
+
+@dataclass
+class Run:
+    """`result` and what follows it are empty until a search has finished."""
+
+    manifest: dict[str, Any]
+    history: list[Trial]
+    result: dict[str, Any]
+    predictions: pd.DataFrame | None = None
+    kernel: dict[str, Any] | None = None
+    faces: dict[str, np.ndarray] | None = None
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        return trials_frame(self.history)
+
+    @property
+    def scoring(self) -> str:
+        return str(self.manifest["settings"].get("scoring", "score"))
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.manifest["settings"]["direction"] == "minimize" else 1
+
+    @cached_property
+    def best(self) -> Trial | None:
+        scored = [trial for trial in self.history if not np.isnan(trial.score)]
+        return max(scored, key=lambda t: (self.sign * t.score, t.outcome.tie_break), default=None)
+
+    @cached_property
+    def genes(self) -> pd.DataFrame:
+        """Each trial's parameters as positions from 0 to 1 in their ranges; NaN where inactive."""
+        codes = np.array([trial.key for trial in self.history], dtype=float)
+        columns = {}
+        for position, (label, kind) in enumerate(self.manifest["space"].items()):
+            column = pd.Series(codes[:, position])
+            if kind["type"] == "distribution":
+                columns[label] = column.rank(pct=True)
+                continue
+            if kind["type"] == "choice":
+                encode = Choice(range(len(kind["values"]))).encode
+            else:
+                interval = Integer if kind["type"] == "integer" else Real
+                encode = interval(kind["low"], kind["high"], kind["log"]).encode
+            columns[label] = column.map(encode, na_action="ignore")
+        return pd.DataFrame(columns)
+
+
+def read_run(folder: str | Path) -> Run:
+    """A run folder, which may be running, interrupted or finished."""
+    folder = Path(folder)
+    run = Run(read_manifest(folder), logged_trials(folder), {})
+    if not {"settings", "space"} <= run.manifest.keys():
+        raise InputError(f"{folder / 'run.json'} is damaged: it describes no search")
+    result = read_json(folder / "result.json") if (folder / "result.json").exists() else {}
+    if result.get("best_trial") != getattr(run.best, "number", -1):
+        return run  # unfinished, or being extended
+    run.result = result
+    try:
+        if (path := folder / "predictions.csv").exists():
+            run.predictions = pd.read_csv(path, dtype=str, keep_default_na=False).map(without_guard)
+        if (path := folder / "kernel.json").exists():
+            run.kernel = read_json(path)
+        if (path := folder / "faces.npz").exists():
+            with np.load(path, allow_pickle=False) as arrays:
+                run.faces = dict(arrays)
+    except (OSError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is damaged ({describe(error)})") from error
+    return run
+
+
+def describe_params(params: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {format_value(value)}" for name, value in params.items())
+
+
+def result_lines(result: dict[str, Any]) -> list[tuple[str, str]]:
+    """A finished search as labelled lines, for the terminal and for the page."""
+    scoring = result["scoring"]
+
+    def score(name: str, metric: str = scoring) -> str:
+        return format_score(result[name], metric)
+
+    spread = format_score(result["cv_std"], scoring, unit=False)
+    lines = [
+        ("Best parameters", describe_params(result["best_params"])),
+        (f"CV {scoring}", f"{score('cv_score')} ± {spread} across folds (optimistic: it picked the winner)"),
+        (f"Held-out {scoring}", f"{score('test_score')} on {result['n_test']} rows that the search never saw"),
+        (result["baseline"][0].upper() + result["baseline"][1:], f"{score('baseline_score')} on the same rows"),
+    ]  # fmt: skip
+    if result["positive"] is not None:
+        lines.append(("Positive class", str(result["positive"])))
+    if result.get("uneven_classes"):
+        recalls = [f"{name}: {100 * value:.1f}%" for name, value in result["recall"].items()]
+        lines += [
+            ("Majority baseline", f"{score('majority_accuracy', 'accuracy')} accuracy, against {score('accuracy', 'accuracy')}"),
+            ("Balanced accuracy", score("balanced_accuracy", "accuracy")),
+            ("Recall by class", ", ".join(recalls)),
+        ]  # fmt: skip
+    if result["on_edge"]:
+        edges = ", ".join(f"{name} ({end} end)" for name, end in result["on_edge"].items())
+        lines.append(("On a range's edge", f"{edges}; a wider range may do better"))
+    if result["refit_all"]:
+        lines.append(
+            ("Saved model", "refitted on all rows; the held-out score is from before that")
+        )
+    return [
+        *lines,
+        ("Trials", f"{result['n_trials']} in {result['seconds']:.1f} s; {result['stop_reason']}"),
+    ]

@@ -1,0 +1,55 @@
+"""Tests for comparing models whose training sets overlap."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+LEVEL = 0.05
+
+
+class Difference(NamedTuple):
+    """A mean difference, half the width of its 95% interval, and its two-sided p-value."""
+
+    mean: float
+    half_width: float
+    p_value: float
+
+
+def corrected_t_test(differences: Sequence[float], test_to_train: float) -> Difference:
+    """Nadeau and Bengio's (2003) test of the paired differences from repeated random splits.
+
+    The splits share rows, so the variance of the mean is (1/n + n_test/n_train) s², not s²/n.
+    """
+    values = np.asarray(differences, dtype=float)
+    n, mean = len(values), float(values.mean()) if len(values) else math.nan
+    if n < 2:
+        return Difference(mean, math.nan, math.nan)
+    error = math.sqrt((1 / n + test_to_train) * values.var(ddof=1))
+    if error < 1e-12 * max(1, abs(mean)):
+        # Scores are coarse, so equal differences happen by chance. The sign test still holds.
+        return Difference(mean, 0.0, 1.0 if abs(mean) < 1e-12 else 2.0 ** (1 - n))
+    p_value = 2 * stats.t.sf(abs(mean) / error, n - 1)
+    return Difference(mean, float(stats.t.ppf(1 - LEVEL / 2, n - 1) * error), float(p_value))
+
+
+def holm(p_values: Sequence[float]) -> np.ndarray:
+    """Holm's (1979) adjustment for several tests. NaN stays NaN, and is not counted."""
+    adjusted = np.array(p_values, dtype=float)
+    order = np.argsort(adjusted)[: np.isfinite(adjusted).sum()]
+    adjusted[order] = np.maximum.accumulate(adjusted[order] * np.arange(len(order), 0, -1))
+    return adjusted.clip(max=1)
+
+
+def friedman(scores: np.ndarray) -> tuple[np.ndarray, float]:
+    """Mean ranks (1 is best) and Friedman's p-value, for scores (data sets, contenders)."""
+    ranks = stats.rankdata(-scores.round(12), axis=1)
+    n_sets, n_contenders = ranks.shape
+    if n_sets < 2 or np.ptp(ranks) == 0:
+        return ranks.mean(axis=0), math.nan if n_sets < 2 else 1.0
+    if n_contenders == 2:  # where it is the sign test, which SciPy's version leaves out
+        wins, losses = int((ranks[:, 0] == 1).sum()), int((ranks[:, 0] == 2).sum())
+        return ranks.mean(axis=0), float(stats.binomtest(wins, wins + losses).pvalue)
+    return ranks.mean(axis=0), float(stats.friedmanchisquare(*ranks.T).pvalue)

@@ -1,0 +1,72 @@
+"""What a finished search is worth: its held-out scores, and what its report needs to show."""
+
+import io
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tuner.data import Dataset
+from tuner.faces import Eigenfaces
+from tuner.kernels import DistanceKernel
+from tuner.model import Answers
+from tuner.runs.problem import Problem
+from tuner.runs.scoring import comparable
+
+_EXAMPLES = 8
+_EIGENFACE_IMAGES = 400
+
+
+def held_out_summary(problem: Problem, answers: Answers) -> dict[str, Any]:
+    """The score, and for classes the figures that expose a model which ignores the rare ones."""
+    train, test = problem.train, problem.test
+    truth = comparable(test.y, train.layout.classes)
+    summary: dict[str, Any] = {"test_score": problem.scoring(answers, np.arange(len(test)), truth)}
+    if train.layout.classes is None:
+        return summary
+    is_right = pd.Series(answers.predictions == truth)
+    recalls = is_right.groupby(test.y.astype(str)).mean()
+    counts = pd.Series(train.y).value_counts()
+    order = dict.fromkeys([*map(str, train.layout.classes), *recalls.index])
+    return summary | {
+        "accuracy": float(is_right.mean()),
+        "balanced_accuracy": float(recalls.mean()),
+        "majority_accuracy": float(np.mean(truth == counts.index[0])),
+        "recall": {label: float(recalls[label]) for label in order if label in recalls},
+        "uneven_classes": bool(counts.max() > 1.5 * counts.min()),
+    }
+
+
+def kernel_curve(model: Any) -> dict[str, Any] | None:
+    """The winning kernel against distance, as numbers, so that a report need not load the model."""
+    last = model.steps[-1][1]
+    kernel = getattr(last, "kernel_", None)
+    if not isinstance(kernel, DistanceKernel):
+        return None
+    typical = float(last.frame_[1]) ** 0.5 or 1.0
+    distances = np.linspace(0, 2.5 * typical, 120)
+    values = np.nan_to_num(kernel.of_squared_distance(distances**2))
+    return {
+        "kernel": type(kernel).__name__,
+        "typical_distance": typical,
+        "distances": distances.round(6).tolist(),
+        "values": values.round(6).tolist(),
+    }
+
+
+def face_pictures(train: Dataset, test: Dataset, is_right: np.ndarray) -> bytes:
+    """An npz file of the mean face, some eigenfaces, and held-out images with their positions."""
+    faces = Eigenfaces(_EXAMPLES - 1).fit(train.X[:: -(-len(train) // _EIGENFACE_IMAGES)])
+    right, wrong = np.flatnonzero(is_right), np.flatnonzero(~is_right)
+    rows = np.concatenate(
+        [part[:: max(1, len(part) // _EXAMPLES)][:_EXAMPLES] for part in (right, wrong)]
+    )
+    file = io.BytesIO()
+    np.savez_compressed(
+        file,
+        mean_face=faces.mean_face_.astype(np.float16),
+        eigenfaces=faces.eigenfaces_.astype(np.float16),
+        examples=np.rint(test.X[rows] * 255).astype(np.uint8),
+        rows=rows,
+    )
+    return file.getvalue()
