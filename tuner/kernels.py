@@ -20,7 +20,7 @@ from tuner.space import Choice, Integer, Range, Real
 KernelFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 # The declared ranges assume rows whose mean squared distance is 1 (see `UnitDistanceScaler`).
-WIDTH = Real(0.1, 10, log=True)
+WIDTH = Real(0.1, 3, log=True)
 
 
 class Kernel(BaseEstimator):
@@ -77,7 +77,7 @@ class ImprovedGaussian(DistanceKernel):
 
     sigma: float = 1.0
     p: float = 1.0
-    ranges: ClassVar = {"sigma": WIDTH, "p": Real(0.1, 100, log=True)}
+    ranges: ClassVar = {"sigma": WIDTH, "p": Real(0.1, 50, log=True)}
 
     def peak(self) -> float:
         """2σ² / p, the exponent at distance zero."""

@@ -17,6 +17,7 @@ class Blueprint:
     space: Space
     paths: Mapping[str, str] = field(default_factory=dict)
     kernels: Mapping[str, Any] = field(default_factory=dict)
+    component_share: float = 1.0
 
     def translate(self, params: Params) -> Params:
         """A candidate as `set_params` takes it."""

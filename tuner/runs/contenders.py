@@ -67,5 +67,5 @@ def _kernel_spaces(given: Sequence[Any]) -> list[ModelSpace]:
             **kernel.ranges,
             **shared,
         }
-        spaces.append(ModelSpace(name, "svm", steps, parameters))
+        spaces.append(ModelSpace(name, "svm", steps, parameters, None, default.component_share))
     return spaces

@@ -41,9 +41,10 @@ class ModelSpace(Space):
         steps: Sequence[str],
         parameters: Mapping[str, Any],
         folder: str | None = None,
+        component_share: float = 1.0,
     ) -> None:
         self.name, self.model, self.steps, self.folder = name, model, list(steps), folder
-        self.parameters = dict(parameters)
+        self.parameters, self.component_share = dict(parameters), component_share
         objects = dict(self._create_steps([1, 1] if self.needs_images else None))
         self.is_regression = is_regressor(objects["model"])
         self._kernels = self._create_kernels(objects["model"])
@@ -62,7 +63,7 @@ class ModelSpace(Space):
     def changed(self, name: str | None = None, **parameters: Any) -> "ModelSpace":
         """A copy with more, or other, ranges and fixed values."""
         merged = self.parameters | parameters
-        return ModelSpace(name or self.name, self.model, self.steps, merged, self.folder)
+        return ModelSpace(name or self.name, self.model, self.steps, merged, self.folder, self.component_share)
 
     def describe_model(self) -> dict[str, Any]:
         fixed = {name: as_json(value) for name, value in self.fixed.items()}
@@ -81,7 +82,7 @@ class ModelSpace(Space):
             k: path.split("__")[0] in pipeline.named_steps for k, path in self._paths.items()
         }
         ranges = {name: kind for name, kind in self.items() if applies[name]}
-        blueprint = Blueprint(pipeline, Space(ranges), self._paths, self._kernels)
+        blueprint = Blueprint(pipeline, Space(ranges), self._paths, self._kernels, self.component_share)
         fixed = {k: v for k, v in self.fixed.items() if applies[k] and not self._owners(k)}
         pipeline.set_params(**blueprint.translate(fixed))
         return blueprint

@@ -10,7 +10,7 @@ from tuner.runs.model_space import ModelSpace
 from tuner.runs.options import bundled_spaces, space_path
 from tuner.space import Choice, Integer, Range, Real
 
-_KEYS = ("description", "model", "steps", "parameters")
+_KEYS = ("description", "model", "steps", "component_share", "parameters")
 _RANGE_KEYS = {
     "real": ("low", "high", "log", "step"),
     "integer": ("low", "high", "log"),
@@ -30,8 +30,11 @@ def load_space(name: str | Path) -> ModelSpace:
         steps, parameters = content.get("steps", []), content.get("parameters", {})
         if not isinstance(steps, list) or not isinstance(parameters, dict):
             raise InputError("steps must be a list, and parameters a table")
+        share = content.get("component_share", 1.0)
+        if not isinstance(share, int | float) or not 0 < share <= 1:
+            raise InputError(f"component_share must be above 0 and at most 1, not {share!r}")
         parsed = {key: _parameter(key, value) for key, value in parameters.items()}
-        return ModelSpace(path.stem, content.get("model", "svm"), steps, parsed, folder)
+        return ModelSpace(path.stem, content.get("model", "svm"), steps, parsed, folder, share)
     except (InputError, tomllib.TOMLDecodeError, UnicodeError, OSError) as error:
         raise InputError(f"{name}: {error}") from error
 

@@ -90,7 +90,7 @@ class Tuning:
             blueprint.estimator, full, train.X, train.y, as_splits(problem.folds),
             {"score": Metric(scoring, scoring.name)},
         )  # fmt: skip
-        full, self.notices = checked_space(self._validation, full)
+        full, self.notices = checked_space(self._validation, full, blueprint.component_share)
         self.blueprint = blueprint.narrowed_to(full)
         self._uncut = blueprint.space
         self._optimizer = make_optimizer(
@@ -135,13 +135,13 @@ class Tuning:
         """The parameters at the "low" or "high" end of a range that could be widened."""
         edges = {}
         for name, value in params.items():
-            kind = self._uncut[name]
+            kind, uncut = self.blueprint.space[name], self._uncut[name]
             if isinstance(kind, Choice) or kind.size < 4:
                 continue
             gene, is_least_count = kind.encode(value), isinstance(value, int) and value in (0, 1)
             if (gene < 0.01 or value == kind.decode(0)) and not is_least_count:
                 edges[name] = "low"
-            elif gene > 0.99 or value == kind.decode(1):
+            elif (gene > 0.99 or value == kind.decode(1)) and kind.decode(1) == uncut.decode(1):
                 edges[name] = "high"
         return edges
 

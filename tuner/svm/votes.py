@@ -76,8 +76,12 @@ def tally(
 
 @compiled
 def assess(tallies: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> tuple[float, float]:
-    """The weighted share of rows that go to their `truth`, and a smooth measure of their margins."""
-    right = smooth = whole = 0.0
+    """The weighted share of rows that go to their `truth`, and a smooth version of it.
+
+    That squashes each row's margin into (-1, 1), on the scale of the mean margin: a larger C
+    inflates all margins without making the model any safer.
+    """
+    right = size = whole = 0.0
     for t in range(len(truth)):
         winner = 0
         for c in range(1, tallies.shape[1]):
@@ -85,7 +89,10 @@ def assess(tallies: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> tuple[
                 winner = c
         whole += shares[t]
         right += shares[t] * (winner == truth[t])
+        size += shares[t] * abs(tallies[MARGIN, max(truth[t], 0), t])
+    smooth, softness = 0.0, 0.5 * size / whole + 1e-300
+    for t in range(len(truth)):
         if truth[t] >= 0:
             margin = tallies[MARGIN, truth[t], t]
-            smooth += shares[t] * margin / (abs(margin) + 0.5)
+            smooth += shares[t] * margin / (abs(margin) + softness)
     return right / whole, smooth / whole

@@ -1,9 +1,11 @@
 """Checks and adjustments of a space against its estimator and folds, before any trial runs."""
 
 import dataclasses
+import math
 import random
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,11 +24,16 @@ from tuner.validation.steps import Step
 _PROBE_ROWS = 24
 
 
-def checked_space(objective: CrossValidation, space: Space) -> tuple[Space, list[str]]:
-    """The space to search, and notices for the user. Raises `InputError` for a hopeless one."""
+def checked_space(
+    objective: CrossValidation, space: Space, component_share: float = 1.0
+) -> tuple[Space, list[str]]:
+    """The space to search, and notices for the user. Raises `InputError` for a hopeless one.
+
+    A range of components starts no higher than `component_share` of those that the folds allow.
+    """
     _check_names(objective, space)
     with single_threaded():  # folds that are fitted here are kept for the trials
-        space, notices = _within_components(space, objective.folds)
+        space, notices = _within_components(space, objective.folds, component_share)
         return space, notices + _kernel_notices(objective, space)
 
 
@@ -91,7 +98,7 @@ def _may_be_custom(kernel: Any) -> bool:
     return callable(kernel) and type(kernel) not in KERNELS.values()
 
 
-def _within_components(space: Space, folds: Folds) -> tuple[Space, list[str]]:
+def _within_components(space: Space, folds: Folds, share: float) -> tuple[Space, list[str]]:
     """Cut each PCA's range to what the smallest fold allows. Also returns a notice for each cut."""
     notices = []
     for position, step in enumerate(folds.steps):
@@ -99,7 +106,7 @@ def _within_components(space: Space, folds: Folds) -> tuple[Space, list[str]]:
         if name not in step.searched or not isinstance(step.template, PCA | PrincipalComponents):
             continue
         limit = _component_limit(folds, position)
-        cut = space.replacing(name, lambda kind: _at_most(kind, limit))  # noqa: B023
+        cut = space.replacing(name, partial(_at_most, limit=limit, share=share))
         if cut.describe() != space.describe():
             notices.append(f"n_components is searched up to {limit}, the most that the folds allow")
         space = cut
@@ -114,7 +121,7 @@ def _component_limit(folds: Folds, position: int) -> int:
     return limit
 
 
-def _at_most(kind: Range, limit: int) -> Range:
+def _at_most(kind: Range, limit: int, share: float) -> Range:
     if (
         isinstance(kind, Distribution)
         and isinstance(kind.decode(1), int)
@@ -122,7 +129,8 @@ def _at_most(kind: Range, limit: int) -> Range:
     ):
         kind = Integer(kind.decode(0), kind.decode(1))
     if isinstance(kind, Integer):
-        return dataclasses.replace(kind, low=min(kind.low, limit), high=min(kind.high, limit))
+        low = min(kind.low, math.ceil(share * limit))
+        return dataclasses.replace(kind, low=low, high=min(kind.high, limit))
     if isinstance(kind, Choice):
         kept = [v for v in kind.values if not isinstance(v, int | np.integer) or v <= limit]
         return Choice(kept or [limit], when=kind.when)

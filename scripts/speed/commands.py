@@ -1,0 +1,130 @@
+"""The command line, timed as whole processes."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import psutil
+from benchmark_data import load_matrix, source_of
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC
+
+from speed import peers
+from speed.library import generated
+from speed.timing import JOBS, header, row, timed
+from tuner import load_model
+
+
+class Finished(NamedTuple):
+    seconds: float
+    megabytes: float  # the peak, over the process and its workers
+    reached: float | None  # when the log first held a score as good as the goal
+
+
+def tuner(*arguments: Any, out: Path | None = None, goal: float | None = None) -> Finished:
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [sys.executable, "-m", "tuner", *map(str, arguments), *(["--out", out] if out else [])]
+        start, peak, reached = time.perf_counter(), 0, None
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        process = psutil.Popen(command, cwd=scratch, **quiet)
+        while process.poll() is None:
+            if goal is None:
+                peak = max(peak, _memory(process))
+            elif reached is None and out and _best_logged(out) >= goal - 1e-9:
+                reached = time.perf_counter() - start
+                process.terminate()
+            time.sleep(0.05)
+        if process.returncode and reached is None:
+            raise RuntimeError(f"failed: {command}")
+        return Finished(time.perf_counter() - start, peak / 2**20, reached)
+
+
+def _memory(process: psutil.Process) -> int:
+    try:
+        return sum(p.memory_info().rss for p in (process, *process.children(recursive=True)))
+    except psutil.Error:
+        return 0
+
+
+def _best_logged(run: Path) -> float:
+    log = run / "trials.jsonl"
+    lines = log.read_text().split("\n")[:-1] if log.exists() else []
+    return max((json.loads(line)["score"] or 0 for line in lines), default=0)
+
+
+def commands(folder: Path, only: list[str] | None) -> None:
+    """The median of three runs of each."""
+    orl = ["search", folder / "orl", "--train-per-class", 5]
+    pair = ["--trials", 200, "--no-report"]
+    cases = {
+        "--help": ["--help"],
+        "search": ["search"],
+        "search --no-report": ["search", "--no-report"],
+        "search orl --train-per-class 5": orl,
+        "the same with --space improved_gaussian": [*orl, "--space", "improved_gaussian"],
+        "search wine --trials 200": ["search", "wine", *pair],
+        "compare of 4 such searches": ["compare", "wine", "--repeats", 2, *pair],
+        "search digits --trials 200": ["search", *pair],
+        "compare of 4 such searches ": ["compare", "digits", "--repeats", 2, *pair],
+    }
+    header("Command", "Seconds", "Peak MB")
+    for label, arguments in cases.items():
+        middle = sorted(tuner(*arguments) for _ in range(3))[1]
+        row(label.strip(), middle.seconds, middle.megabytes)
+    row("compare", *tuner("compare")[:2])
+
+
+def memory(folder: Path, only: list[str] | None) -> None:
+    """Searches of ten trials, on two cores."""
+    header("Data", "Seconds", "Peak MB")
+    with tempfile.TemporaryDirectory() as scratch:
+        X, y = generated(50_000)
+        np.savez(Path(scratch, "generated.npz"), X=X, y=y)
+        for name in only or ["vehicle", "segment", "svmguide1", "spambase", "letter", "generated"]:
+            is_made = name == "generated"
+            source, target = (f"{scratch}/{name}.npz", None) if is_made else source_of(name, folder)
+            arguments = ["search", source, "--trials", 10, *(["--target", target] if target else [])]
+            row("generated, 50,000 x 50" if is_made else name, *tuner(*arguments)[:2])
+
+
+def race(folder: Path, only: list[str] | None) -> None:
+    """From our command's start to the best score that TPE finds in 100 trials.
+
+    Both have the same rows, folds, scaling and kernel. TPE's time leaves out its start-up.
+    """
+    header("Data", "TPE's best", "Its 100 trials, s", "Until its best, s", "Ours, s", "Sooner than the 100", "Than its best")
+    for name in only or ["orl", "spambase", "letter"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            arguments = _race_arguments(name, folder, Path(scratch))
+            tuner(*arguments, "--trials", 1, out=Path(scratch, "folds"))
+            task, pipeline = _same_task(name, folder, Path(scratch, "folds"))
+            seconds, study = timed(peers.optuna_tpe, task, 100, pipeline)
+            until = (study.best_trial.datetime_complete - study.trials[0].datetime_start).total_seconds()
+            ours = tuner(*arguments, "--trials", 1000, out=Path(scratch, "run"), goal=study.best_value)
+        ratios = [f"{t / ours.reached:.1f}x" if ours.reached else "-" for t in (seconds, until)]
+        row(name, f"{study.best_value:.4f}", seconds, until, ours.reached or "not in 1,000 trials", *ratios)
+
+
+def _race_arguments(name: str, folder: Path, scratch: Path) -> list[Any]:
+    source, target = source_of(name, folder)
+    if name == "letter":
+        pd.read_csv(source, nrows=5000).to_csv(source := str(scratch / "letter.csv"), index=False)
+    extra = ["--train-per-class", 5] if name == "orl" else ["--target", target] if target else []
+    return ["search", source, *extra, "--space", "gaussian", "--jobs", JOBS, "--no-report"]
+
+
+def _same_task(name: str, folder: Path, run: Path) -> tuple[peers.Task, Pipeline]:
+    X, y = load_matrix(name, folder)
+    ids, folds = pd.read_csv(run / "folds.csv").to_numpy().T
+    task = peers.Task(X, y) if name == "orl" else peers.Task(X[ids], y[ids])
+    task.folds = [(np.flatnonzero(folds != n), np.flatnonzero(folds == n)) for n in range(5)]
+    pipeline = task.pipeline(SVC())
+    if name != "orl":
+        pipeline.set_params(scale=load_model(run).steps[0][1])
+    return task, pipeline
