@@ -25,9 +25,13 @@ class UnitDistanceScaler(TransformerMixin, BaseEstimator):
 
     @staticmethod
     def factor_for(X: np.ndarray) -> float:
-        centred = X - X.mean(axis=0)
-        mean_d2 = 2 * float(np.vdot(centred, centred)) / len(X)
-        return mean_d2**-0.5 if mean_d2 > 0 else 1.0
+        return float(UnitDistanceScaler.leading_factors(X)[-1])
+
+    @staticmethod
+    def leading_factors(X: np.ndarray) -> np.ndarray:
+        """The factor for the first column, for the first two, and so on."""
+        mean_d2 = 2 * X.var(axis=0).cumsum()
+        return np.where(mean_d2 > 0, mean_d2, 1) ** -0.5
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -51,23 +55,29 @@ class PrincipalComponents(TransformerMixin, BaseEstimator):
         self.n_components = n_components
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        X = validate_data(self, X, dtype=np.float64)
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        centred = validate_data(self, X, dtype=np.float64, copy=True)
         if self.n_components is not None and not self.n_components >= 1:
             raise InputError(f"n_components must be at least 1, not {self.n_components}")
-        count = min(self.n_components or X.shape[1], *X.shape)
-        self.mean_ = X.mean(axis=0)
-        centred = X - self.mean_
-        is_wide = X.shape[1] > len(X)
+        count = min(self.n_components or centred.shape[1], *centred.shape)
+        self.mean_ = centred.mean(axis=0)
+        centred -= self.mean_
+        is_wide = centred.shape[1] > len(centred)
         values, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
         values, vectors = values[::-1][:count], np.ascontiguousarray(vectors.T[::-1][:count])
         is_real = values > max(values[0], 0) * 1e-14
         values = np.where(is_real, values, 0)
         vectors *= (is_real / np.sqrt(np.where(is_real & is_wide, values, 1)))[:, None]
         components = vectors @ centred if is_wide else vectors
-        components *= np.sign(components[range(count), np.abs(components).argmax(axis=1)])[:, None]
+        signs = np.where(components.max(axis=1) >= -components.min(axis=1), 1.0, -1.0)
+        components *= signs[:, None]
         self.components_ = components
-        self.explained_variance_ = values / max(1, len(X) - 1)
-        return self
+        self.explained_variance_ = values / max(1, len(centred) - 1)
+        # For wide data the eigenvectors are the scores already, up to their scale.
+        return np.ascontiguousarray(vectors.T * (signs * values)) if is_wide else centred @ components.T
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -10,6 +10,7 @@ from tuner.data import Dataset
 from tuner.faces import Eigenfaces
 from tuner.kernels import DistanceKernel
 from tuner.model import Answers
+from tuner.preprocessing import UnitDistanceScaler
 from tuner.runs.problem import Problem
 from tuner.runs.scoring import comparable
 
@@ -41,9 +42,9 @@ def kernel_curve(model: Any) -> dict[str, Any] | None:
     """The winning kernel against distance, as numbers, so that a report need not load the model."""
     last = model.steps[-1][1]
     kernel = getattr(last, "kernel_", None)
-    if not isinstance(kernel, DistanceKernel):
+    if not isinstance(kernel, DistanceKernel) or not len(last.support_):
         return None
-    typical = float(last.frame_[1]) ** 0.5 or 1.0
+    typical = 1 / UnitDistanceScaler.factor_for(last.support_vectors_)
     distances = np.linspace(0, 2.5 * typical, 120)
     values = np.nan_to_num(kernel.of_squared_distance(distances**2))
     return {

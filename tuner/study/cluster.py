@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import cloudpickle
-from threadpoolctl import ThreadpoolController
 
 from tuner.errors import InputError, describe
 from tuner.optimizers import Outcome
@@ -83,8 +82,7 @@ class _Resident(distributed.WorkerPlugin):
         with self._lock:
             if self._job is None:
                 self._job = cloudpickle.loads(self._payload)
-                self._libraries = ThreadpoolController()
-        with single_threaded(self._libraries):
+        with single_threaded():
             return self._job.run(task)
 
 

@@ -1,10 +1,12 @@
 """What a worker does: turn a candidate's key into an outcome, whatever goes wrong."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from joblib import parallel_config
@@ -78,13 +80,19 @@ class _BlasLimit:
 _blas_limit = _BlasLimit()
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """Finding them takes as long as ten fast trials, and only an import can add one."""
+    return ThreadpoolController()
+
+
 @contextmanager
-def single_threaded(libraries: ThreadpoolController | None = None) -> Iterator[None]:
+def single_threaded() -> Iterator[None]:
     """Keep this thread's work on one core.
 
     Workers then never outnumber the cores, and sums round the same way for any number of workers.
     """
-    libraries = libraries or ThreadpoolController()
+    libraries = _thread_pools(len(sys.modules))
     with (
         _blas_limit.held(libraries),
         libraries.select(user_api="openmp").limit(limits=1),

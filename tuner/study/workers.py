@@ -12,7 +12,6 @@ from typing import Any, Protocol
 
 import joblib
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
 
 from tuner.errors import InputError
 from tuner.study.job import Done, Job, Task, single_threaded
@@ -101,7 +100,7 @@ class _Threads:
 
     def __init__(self, runners: Sequence[Callable[[Task], Done]], *, computes: bool = True) -> None:
         self._runners = runners
-        self._libraries = ThreadpoolController() if computes else None
+        self._computes = computes
         self._tasks: queue.SimpleQueue[tuple[Task, float] | None] = queue.SimpleQueue()
         self._results: queue.SimpleQueue[Done | BaseException | None] = queue.SimpleQueue()
         self._busy: set[int] = set()
@@ -117,8 +116,8 @@ class _Threads:
     def _serve(self, runner: Callable[[Task], Done]) -> None:
         me = threading.get_ident()
         with suppress(KeyboardInterrupt), ExitStack() as stack:
-            if self._libraries is not None:
-                stack.enter_context(single_threaded(self._libraries))
+            if self._computes:
+                stack.enter_context(single_threaded())
             while (item := self._tasks.get()) is not None:
                 task, deadline = item
                 result: Done | BaseException | None = None
@@ -155,7 +154,7 @@ class _Threads:
         self.drop_queued()
         for _runner in self._runners:
             self._tasks.put(None)
-        if self._libraries is not None:
+        if self._computes:
             # Python has no other way to stop a thread. This takes effect outside compiled code.
             for thread in list(self._busy):
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(

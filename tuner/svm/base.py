@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tuner.errors import InputError
 from tuner.kernels import KERNELS, ImprovedGaussian, KernelFunction
 from tuner.svm import solver
-from tuner.svm.gram import Frame, Gram, Points
+from tuner.svm.gram import Gram, Points, Rows
 
 _VALUES_AT_ONCE = 2**19  # of the rows to predict, which are converted a block at a time
 
@@ -40,18 +40,6 @@ class Labels(NamedTuple):
             raise InputError("an SVM needs two classes with positive sample_weight; got 1 class")
         order = kept[np.argsort(codes, kind="stable")]
         return cls(classes, order, np.concatenate([[0], np.cumsum(counts)]), weights[order])
-
-
-class TrainingSet(NamedTuple):
-    """Rows laid out for the solver. It depends on none of the model's parameters."""
-
-    points: Points
-    labels: Labels
-
-    @classmethod
-    def of(cls, X: np.ndarray, labels: Labels) -> "TrainingSet":
-        rows = X[labels.order]
-        return cls(Points(rows, Frame.of(rows)), labels)
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -95,7 +83,13 @@ class KernelMachine(BaseEstimator):
         return f"the solver stopped at max_iter={self.max_iter}; scale the data or lower C"
 
     def _gram_for(self, points: Points) -> Gram:
-        return Gram(clone(as_kernel(self.kernel), safe=False), points.frame)
+        return Gram.suited_to(clone(as_kernel(self.kernel), safe=False), points)
+
+    def _keep_support(self, gram: Gram, points: Points, support: np.ndarray) -> None:
+        self.kernel_, self.n_features_in_ = gram.kernel, len(points.centre)
+        self.support_, self.support_vectors_ = points.source.order[support], points.source.values(support)
+        # With these, prediction rounds exactly as a search's scoring did.
+        self.centre_, self.kernel_shift_, self.kernel_unit_ = points.centre, gram.shift, gram.unit
 
     def _warn_if_capped(self, machine: solver.Machine) -> None:
         if not machine.converged:
@@ -111,17 +105,18 @@ class KernelMachine(BaseEstimator):
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         betas, biases, counts = self._stored_pairs()
         # The compiled loops check no bounds, and a stored model may have been damaged.
-        n, d, total, frame = len(counts), X.shape[1], counts.sum(), Frame(*self.frame_)
-        shapes = [a.shape for a in (self.support_vectors_, betas, biases, counts, frame.centre)]
+        n, d, total, centre = len(counts), X.shape[1], counts.sum(), self.centre_
+        shapes = [a.shape for a in (self.support_vectors_, betas, biases, counts, centre)]
         expected = [(total, d), (n - 1, total), (n * (n - 1) // 2,), (n,), (d,)]
         if shapes != expected or counts.min() < 0:
             raise InputError("the model is damaged: its arrays do not fit together")
-        gram, points = Gram(self.kernel_, frame), Points(self.support_vectors_, frame)
+        gram = Gram(self.kernel_, float(self.kernel_shift_), float(self.kernel_unit_))
+        points = Points(Rows.of(self.support_vectors_), centre)
         machine = solver.Machine(np.ascontiguousarray(betas * gram.unit), biases, counts, True)
         starts, budget = np.concatenate([[0], np.cumsum(counts)]), self.limits().max_values
         step = max(1, _VALUES_AT_ONCE // max(d, n))
         for start in range(0, X.shape[0], step):
-            queries = Points(dense(X[start : start + step]), frame)
+            queries = Points(Rows.of(dense(X[start : start + step])), centre)
             block = solver.decide(gram, points, starts, machine, queries, budget, by_pair=by_pair)
             yield block[..., : len(queries)]
 

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tuner.errors import InputError
 from tuner.kernels import KernelFunction
 from tuner.svm import solver, votes
-from tuner.svm.base import KernelMachine, Labels, TrainingSet, dense
-from tuner.svm.gram import Gram
+from tuner.svm.base import KernelMachine, Labels, dense
+from tuner.svm.gram import Gram, Points, Rows
 
 
 class KernelSVC(ClassifierMixin, KernelMachine):
@@ -65,23 +65,23 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         """Fit on X (n_samples, n_features). Rows of weight zero are left out."""
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         check_classification_targets(y)
-        training = TrainingSet.of(dense(X), Labels.of(y, sample_weight))
-        gram = self._gram_for(training.points)
-        machine = self.solve(training, gram)
+        labels = Labels.of(y, sample_weight)
+        points = Points(Rows.of(dense(X), labels.order))
+        gram = self._gram_for(points)
+        machine = self.solve(gram, points, labels)
         self._warn_if_capped(machine)
-        return self.adopt(training, gram, machine)
+        return self.adopt(gram, points, labels, machine)
 
-    def solve(self, training: TrainingSet, gram: Gram) -> solver.Machine:
+    def solve(self, gram: Gram, points: Points, labels: Labels) -> solver.Machine:
         """Run the solver without storing anything. A search calls this on its prepared folds."""
         limits = self.limits()
         if self.decision_function_shape not in ("ovr", "ovo"):
             raise InputError("decision_function_shape must be 'ovr' or 'ovo'")
-        _, _, starts, weights = training.labels
-        costs = float(self.C) * weights
+        costs = float(self.C) * labels.weights
         if self.class_weight is not None:
-            costs *= np.repeat(self._class_factors(training.labels), np.diff(starts))
+            costs *= np.repeat(self._class_factors(labels), np.diff(labels.starts))
         terms = solver.Terms(costs, np.zeros(len(costs)), margin=1.0)
-        return solver.train(gram, training.points, starts, terms, limits)
+        return solver.train(gram, points, labels.starts, terms, limits)
 
     def _class_factors(self, labels: Labels) -> np.ndarray:
         counts = np.diff(labels.starts)
@@ -93,21 +93,15 @@ class KernelSVC(ClassifierMixin, KernelMachine):
             raise InputError("class_weight must be positive for every class")
         return factors
 
-    def adopt(self, training: TrainingSet, gram: Gram, machine: solver.Machine) -> Self:
+    def adopt(self, gram: Gram, points: Points, labels: Labels, machine: solver.Machine) -> Self:
         """Become the fitted model that `solve` found."""
-        points, labels = training
         support = np.flatnonzero(machine.betas.any(axis=0))
-        self.kernel_ = gram.kernel
+        self._keep_support(gram, points, support)
         self.classes_ = labels.classes
-        self.n_features_in_ = points.values.shape[1]
-        self.support_ = labels.order[support]
-        self.support_vectors_ = points.values[support]
         self.n_support_ = np.diff(support.searchsorted(labels.starts))
         self.dual_coef_ = machine.betas[:, support] * (self._sign / gram.unit)
         self.intercept_ = machine.biases * self._sign
         self.n_iter_ = machine.steps.copy()
-        # Prediction rounds exactly as the search's scoring did only if it has the same frame.
-        self.frame_ = tuple(points.frame)
         return self
 
     @classmethod

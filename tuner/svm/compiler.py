@@ -9,7 +9,7 @@ from numba.core import event
 
 # Nothing compiled here allocates. Without the runtime, passing an array costs no reference count,
 # which would otherwise outweigh the arithmetic on small class pairs.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 
 def helper(function: Callable[..., Any]) -> Any:
@@ -19,16 +19,21 @@ def helper(function: Callable[..., Any]) -> Any:
     )
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], *, nogil: bool = True) -> Any:
     """Compile a function that Python calls, and keep the machine code on disk.
 
-    Numba notices edits to the function's own file only: after editing `lanes.py` or `smo.py`,
+    Numba notices edits to the function's own file only: after editing any of its callees,
     delete `tuner/svm/__pycache__`.
     """
     try:
-        return numba.njit(function, cache=True, **_OPTIONS)
+        return numba.njit(function, cache=True, nogil=nogil, **_OPTIONS)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return numba.njit(function, **_OPTIONS)
+        return numba.njit(function, nogil=nogil, **_OPTIONS)
+
+
+def brief(function: Callable[..., Any]) -> Any:
+    """Like `compiled`, but it keeps the GIL: getting that back would take longer than the work."""
+    return compiled(function, nogil=False)
 
 
 class _Notice(event.Listener):

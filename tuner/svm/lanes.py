@@ -82,6 +82,25 @@ def store(typer: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def transpose(typer: Any, array: Any, source: Any, target: Any, stride: Any) -> Any:
+    """Copy the square of `WIDTH` rows at flat position `source` to `target`, transposed."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def line(start: Any, number: int) -> Any:
+            position = builder.add(start, builder.mul(args[3], args[3].type(number)))
+            return _address(context, builder, signature, (args[0], position))
+
+        lines, half = [builder.load(line(args[1], n), align=4) for n in range(WIDTH)], WIDTH // 2
+        zips = [_INTS([at + n // 2 + n % 2 * WIDTH for n in range(WIDTH)]) for at in (0, half)]
+        for _ in range(WIDTH.bit_length() - 1):  # each round moves one bit from column to row
+            lines = [builder.shuffle_vector(lines[n], lines[n + half], z) for n in range(half) for z in zips]
+        for number, lanes in enumerate(lines):
+            builder.store(lanes, line(args[2], number), align=4)
+
+    return types.void(array, types.intp, types.intp, types.intp), emit
+
+
+@intrinsic
 def repeat(typer: Any, number: Any) -> Any:
     """One number in every lane, in single precision."""
     return _SINGLE(types.float32), lambda context, builder, _, args: _repeat(builder, args[0])

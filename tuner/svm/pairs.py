@@ -2,12 +2,13 @@
 
 Rows are sorted by class, so a pair is two runs of each cached kernel row. Residuals are kept in
 double precision and optimality is judged on those; only `smo.optimise` works in single precision.
-When a working set needs kernel rows that are not cached, the pair is put aside and Python is asked
-for them, which is how any NumPy kernel runs here and how memory stays within its budget.
+Kernel rows are computed when a working set first needs them, which keeps memory within its budget.
+For a kernel that is not compiled, the pair is put aside and Python is asked for the rows.
 """
 
 import numpy as np
 
+from tuner.svm import row_cache, tiles
 from tuner.svm.compiler import compiled, helper
 from tuner.svm.lanes import (
     WIDTH,
@@ -23,6 +24,8 @@ from tuner.svm.lanes import (
 from tuner.svm.smo import WorkingSet, optimise
 
 OPEN, SOLVED, CAPPED = range(3)
+#: What `advance` returns once no pair is open.
+ALL_SOLVED, SOME_CAPPED = -1, -2
 #: Columns of the `progress` array, which has a row per pair.
 FIRST, SECOND, STATUS, STEPS = range(4)
 
@@ -163,31 +166,39 @@ def advance(
     margin: float,
     starts: np.ndarray,
     cache: np.ndarray,
-    slots: np.ndarray,
-    wanted: np.ndarray,
+    ledger: np.ndarray,
+    is_one_block: bool,
+    rows: np.ndarray,
+    panels: np.ndarray,
+    formula: tuple[float, ...],
     singles: np.ndarray,
     doubles: np.ndarray,
     index: np.ndarray,
     limit: int,
     tol: float,
     max_steps: int,
-) -> bool:
-    """Take every open pair as far as the cached rows allow. Returns whether all are finished.
+) -> int:
+    """Work on the open pairs. Until all are finished, returns the number of rows for Python to fill.
 
     `state` holds the betas and the residuals, each laid out as LIBSVM's coefficients: for the pair
-    a < b, class a's are in row b - 1 and class b's in row a. ``cache[slots[i]]`` is row i of the
-    Gram matrix, unless the slot is -1. Rows that the next call needs are marked in `wanted`.
+    a < b, class a's are in row b - 1 and class b's in row a. `ledger` says where each row of the
+    Gram matrix is in `cache`, and which are missing; `is_one_block` asks for all of them at once.
     `limit` is the size of the largest working set; `singles`, `doubles` and `index` are scratch.
     """
     work = _working_set(singles, doubles, index, limit)
     beta, residual, lower, upper = doubles[0], doubles[1], doubles[2], doubles[3]
-    members = index[0]
-    effort, n_wanted, all_finished = 0, 0, True
+    members, slots = index[0], ledger[row_cache.SLOT_OF_ROW]
+    missing, missing_slots = ledger[row_cache.MISSING], ledger[row_cache.MISSING_SLOTS]
+    if is_one_block and slots[0] < 0:
+        row_cache.admit_all(ledger, len(rows))
+        if formula[0] == tiles.DISTANCE:
+            return len(rows)
+        tiles.fill_square(cache, missing[: len(rows)], rows, panels, formula)
+    effort, n_missing, ending = 0, 0, ALL_SOLVED
     for p in range(len(progress)):
         if progress[p, STATUS] != OPEN:
+            ending = SOME_CAPPED if progress[p, STATUS] == CAPPED else ending
             continue
-        if effort > _WORK_PER_CALL or n_wanted + limit > len(cache) < len(slots):
-            return False
         a, b = progress[p, FIRST], progress[p, SECOND]
         start_a, start_b = starts[a], starts[b]
         size_a, size_b = starts[a + 1] - start_a, starts[b + 1] - start_b
@@ -209,19 +220,19 @@ def advance(
                 progress[p, STATUS] = SOLVED if -_FAR / 2 < gap < tol else CAPPED
                 break
             count = _choose_members(doubles, index, size, limit, biases[p], n_free)
-            is_cached = True
             for m in range(count):
                 t = members[m]
-                row = start_a + t if t < size_a else start_b + t - size_a
-                work.column[m], work.slot[m] = row, slots[row]
-                is_cached &= slots[row] >= 0
+                work.column[m] = start_a + t if t < size_a else start_b + t - size_a
                 work.beta[m], work.lower[m], work.upper[m] = beta[t], lower[t], upper[t]
                 work.residual[m] = residual[t] - biases[p]  # near zero, for precision
-            if not is_cached:
-                for m in range(count):
-                    n_wanted += not wanted[work.column[m]]
-                    wanted[work.column[m]] = True
-                break
+            if not is_one_block:
+                n_missing = row_cache.admit(ledger, len(cache), work.column, count)
+                if n_missing and formula[0] == tiles.DISTANCE:
+                    break
+                tiles.fill(cache, missing_slots, rows, missing[:n_missing], panels, np.int64(0), formula)
+                effort, n_missing = effort + n_missing * panels.size // 8, 0
+            for m in range(count):
+                work.slot[m] = slots[work.column[m]]
 
             # Rows outside the working set will move its optimum, so a rough answer will do.
             inner_tol = 0.99 * tol if count == size else max(0.5 * tol, 0.1 * gap)
@@ -244,5 +255,7 @@ def advance(
         for t in range(size):
             row, line = (start_a + t, b - 1) if t < size_a else (start_b + t - size_a, a)
             state[0, line, row], state[1, line, row] = beta[t], residual[t]
-        all_finished &= progress[p, STATUS] != OPEN
-    return all_finished
+        if progress[p, STATUS] == OPEN:
+            return n_missing
+        ending = SOME_CAPPED if progress[p, STATUS] == CAPPED else ending
+    return ending

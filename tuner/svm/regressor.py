@@ -11,7 +11,7 @@ from tuner.errors import InputError
 from tuner.kernels import KernelFunction
 from tuner.svm import solver, votes
 from tuner.svm.base import KernelMachine, checked_weights, dense
-from tuner.svm.gram import Frame, Points
+from tuner.svm.gram import Points, Rows
 
 
 class KernelSVR(RegressorMixin, KernelMachine):
@@ -62,8 +62,7 @@ class KernelSVR(RegressorMixin, KernelMachine):
         scale = (float(y[kept].std()) or 1.0) if self.scale_target else 1.0
         # Each row enters twice: to keep the fit above y - epsilon, and below y + epsilon.
         twice = np.tile(kept, 2)
-        rows = dense(X)[twice]
-        points = Points(rows, Frame.of(rows))
+        points = Points(Rows.of(dense(X), twice))
         offsets = (y[twice].astype(np.float64) - centre) / scale
         terms = solver.Terms(float(self.C) * weights[twice], offsets, -float(self.epsilon))
         gram = self._gram_for(points)
@@ -72,8 +71,7 @@ class KernelSVR(RegressorMixin, KernelMachine):
 
         betas = machine.betas.reshape(2, -1).sum(axis=0) * (scale / gram.unit)
         support = np.flatnonzero(betas)
-        self.kernel_, self.frame_ = gram.kernel, tuple(points.frame)
-        self.support_, self.support_vectors_ = kept[support], rows[support]
+        self._keep_support(gram, points, support)
         self.dual_coef_, self.intercept_ = betas[None, support], machine.biases * scale + centre
         self.n_iter_ = max(1, int(machine.steps[0]))
         return self

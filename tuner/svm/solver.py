@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuner.errors import InputError
-from tuner.svm import pairs, votes
+from tuner.svm import pairs, row_cache, votes
 from tuner.svm.gram import Gram, Points, aligned
 from tuner.svm.lanes import WIDTH, padded
 
@@ -72,26 +72,22 @@ def train(gram: Gram, points: Points, starts: np.ndarray, terms: Terms, limits: 
     progress = _all_pairs(n_classes).copy()
     if gram.unit != 1:
         terms = terms._replace(costs=terms.costs * gram.unit)
-    groups = _class_groups(starts)
+    groups = _class_groups(starts) if len(points) > 2 * _GROUP_ROWS else []
     if len(groups) <= 2:
-        betas, biases = _solve(gram, points, starts, terms, progress, limits)
-    else:
-        betas, biases = np.zeros((n_classes - 1, len(points))), np.zeros(len(progress))
-        is_open = np.ones(len(progress), bool)
-        for first, second in combinations(groups, 2):
-            # The other classes stay in the numbering, with no rows.
-            is_in = np.zeros(n_classes, bool)
-            is_in[first] = is_in[second] = True
-            rows = np.flatnonzero(np.repeat(is_in, np.diff(starts)))
-            todo = is_open & is_in[progress[:, pairs.FIRST]] & is_in[progress[:, pairs.SECOND]]
-            part, subset = progress[todo], Points(points.values[rows], points.frame)
-            own_terms = Terms(terms.costs[rows], terms.offsets[rows], terms.margin)
-            found, biases[todo] = _solve(
-                gram, subset, np.searchsorted(rows, starts), own_terms, part, limits
-            )
-            betas[:, rows] += found
-            progress[todo], is_open[todo] = part, False
-    converged = pairs.CAPPED not in progress[:, pairs.STATUS].tolist()
+        return _solve(gram, points, starts, terms, progress, limits)
+    betas, biases = np.zeros((n_classes - 1, len(points))), np.zeros(len(progress))
+    for first, second in combinations(groups, 2):
+        # The other classes stay in the numbering, with no rows.
+        is_in = np.zeros(n_classes, bool)
+        is_in[first] = is_in[second] = True
+        rows = np.flatnonzero(np.repeat(is_in, np.diff(starts)))
+        todo = is_in[progress[:, pairs.FIRST]] & is_in[progress[:, pairs.SECOND]]
+        todo &= progress[:, pairs.STATUS] == pairs.OPEN
+        part, own_terms = progress[todo], Terms(terms.costs[rows], terms.offsets[rows], terms.margin)
+        found = _solve(gram, points.subset(rows), rows.searchsorted(starts), own_terms, part, limits)
+        betas[:, rows] += found.betas
+        biases[todo], progress[todo] = found.biases, part
+    converged = pairs.CAPPED not in progress[:, pairs.STATUS]
     return Machine(betas, biases, progress[:, pairs.STEPS], converged)
 
 
@@ -111,7 +107,7 @@ def _solve(
     terms: Terms,
     progress: np.ndarray,
     limits: Limits,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Machine:
     """Solve the pairs listed in `progress`, computing kernel rows as they are asked for."""
     n_rows, stride = len(points), padded(len(points))
     # The budget covers the cached rows and the working set's own copy, which is never larger.
@@ -120,54 +116,27 @@ def _solve(
         needed = 8 * stride * 4 / 2**20
         raise InputError(f"the kernel memory is too small: {n_rows} rows need {needed:.2g} MB")
     set_values = (padded(limit) + WIDTH) * (limit + 4)
-    capacity = min(n_rows, max(limit, (limits.max_values - set_values) // stride))
+    capacity = min(stride, max(limit, (limits.max_values - set_values) // stride))
     memory = _kernel_memory(capacity * stride + set_values)
     # Reading lanes may run past a row's end, so the cache comes first.
     cache, singles = memory[:-set_values].reshape(capacity, stride), memory[-set_values:]
     doubles, index = np.empty((8, stride + WIDTH)), np.empty((6, stride + WIDTH), np.int32)
     state, biases = np.zeros((2, len(starts) - 2, n_rows)), np.zeros(len(progress))
-    wanted = np.zeros(n_rows, bool)
+    ledger = np.empty((6, stride), np.int64)
+    ledger.fill(-1)
 
-    has_small_pairs = 2 * n_rows <= pairs.WHOLE_PAIR * np.count_nonzero(starts[1:] > starts[:-1])
-    if capacity == n_rows and (n_rows <= _ONE_BLOCK or has_small_pairs):
-        slots = np.arange(n_rows)
-        gram.fill(cache, slots, points, slots, points)
-    else:
-        slots = np.full(n_rows, -1)
-    rows = _RowCache(slots, capacity)
-    while not pairs.advance(
-        progress, biases, state, *terms, starts, cache, slots, wanted,
-        singles, doubles, index, limit, limits.tol, limits.max_steps,
-    ):  # fmt: skip
-        missing = rows.admit(wanted)
-        gram.fill(cache, slots[missing], points, missing, points)
-    return state[0], biases
-
-
-class _RowCache:
-    """Decides which kernel row lies in which slot. The rows wanted longest ago make way."""
-
-    def __init__(self, slots: np.ndarray, capacity: int) -> None:
-        self.slots, self.capacity = slots, capacity
-        self.n_used = self.clock = 0
-        self.last_wanted = np.zeros(len(slots), np.int64)
-
-    def admit(self, wanted: np.ndarray) -> np.ndarray:
-        """Give slots to the wanted rows that have none, and return those rows."""
-        rows = wanted.nonzero()[0]
-        wanted[rows] = False
-        self.clock += 1
-        self.last_wanted[rows] = self.clock
-        missing = rows[self.slots[rows] < 0]
-        free = np.arange(self.n_used, min(self.n_used + len(missing), self.capacity))
-        self.n_used += len(free)
-        if shortfall := len(missing) - len(free):
-            held = np.flatnonzero(self.slots >= 0)
-            evicted = held[np.argsort(self.last_wanted[held], kind="stable")[:shortfall]]
-            free = np.concatenate([free, self.slots[evicted]])
-            self.slots[evicted] = -1
-        self.slots[missing] = free
-        return missing
+    has_small_pairs = 2 * n_rows <= pairs.WHOLE_PAIR * (len(set(starts.tolist())) - 1)
+    is_one_block = capacity == stride and (n_rows <= _ONE_BLOCK or has_small_pairs)
+    while True:
+        count = pairs.advance(
+            progress, biases, state, *terms, starts, cache, ledger, is_one_block,
+            points.rows, points.panels, gram.formula, singles, doubles, index,
+            limit, limits.tol, limits.max_steps,
+        )  # fmt: skip
+        if count in (pairs.ALL_SOLVED, pairs.SOME_CAPPED):
+            return Machine(state[0], biases, progress[:, pairs.STEPS], count == pairs.ALL_SOLVED)
+        missing, slots = ledger[row_cache.MISSING, :count], ledger[row_cache.MISSING_SLOTS, :count]
+        gram.fill(cache, slots, points, missing, points)
 
 
 def decide(

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tuner.svm.compiler import compiled, helper
-from tuner.svm.lanes import WIDTH, bits_to_exponent, load, maximum, minimum, repeat, store
+from tuner.svm.compiler import brief, compiled, helper
+from tuner.svm.lanes import WIDTH, bits_to_exponent, load, maximum, minimum, repeat, store, transpose
 
 DISTANCE, GAUSSIAN, IMPROVED = range(3)
 
@@ -17,14 +17,51 @@ _ROUNDER = 1.5 * 2**23 + 127  # adding it leaves 127 + the nearest integer in th
 _CACHED_VALUES = 32_768  # columns are taken in runs that stay in the processor's level-2 cache
 
 
-@compiled
-def pack(X: np.ndarray, centre: np.ndarray, rows: np.ndarray, panels: np.ndarray) -> None:
-    """Centre X into `rows` (n, d), and into `panels` (n / WIDTH, d, WIDTH) for use as columns."""
-    for i in range(X.shape[0]):
-        for k in range(X.shape[1]):
-            value = X[i, k] - centre[k]
-            rows[i, k] = value
-            panels[i // WIDTH, k, i % WIDTH] = value
+@brief
+def to_cache_line(memory: np.ndarray) -> int:
+    """The position of the first value of a float32 array that starts a cache line."""
+    return -np.int64(memory.ctypes.data) // 4 % WIDTH
+
+
+@brief
+def pack(
+    matrix: np.ndarray,
+    order: np.ndarray,
+    n_features: int,
+    factor: float,
+    centre: np.ndarray,
+    find_centre: bool,
+    rows: np.ndarray,
+    panels: np.ndarray,
+) -> None:
+    """Centre some `gram.Rows` into `rows` (n, d), and into `panels` (n / WIDTH, d, WIDTH)."""
+    n_rows = len(order)
+    if find_centre:  # a median, so that one outlier cannot move it
+        for k in range(n_features):
+            a, b, c = matrix[order[0], k], matrix[order[n_rows // 2], k], matrix[order[-1], k]
+            centre[k] = max(min(a, b), min(max(a, b), c)) * factor
+    for i in range(len(panels) * WIDTH):
+        panel, lane = panels[i // WIDTH], i % WIDTH
+        if i < n_rows:
+            source, row = matrix[order[i]], rows[i]
+            for k in range(n_features):
+                row[k] = source[k] * factor - centre[k]
+        row = rows[min(i, n_rows - 1)]
+        for k in range(n_features):
+            panel[k, lane] = row[k]
+
+
+@brief
+def typical_d2(rows: np.ndarray) -> float:
+    """The geometric mean of some squared distances between unequal rows."""
+    logs, count, half = 0.0, 0, len(rows) // 2
+    for i in range(0, half, max(1, half // 16)):
+        d2 = 0.0
+        for k in range(rows.shape[1]):
+            d2 += np.float64(rows[i, k] - rows[i + half, k]) ** 2
+        if d2 > 0:
+            logs, count = logs + np.log(d2), count + 1
+    return np.exp(logs / count) if count else 0.0
 
 
 @helper
@@ -59,13 +96,14 @@ def fill(
     rows: np.ndarray,
     chosen: np.ndarray,
     panels: np.ndarray,
+    first_panel: int,
     formula: tuple[float, ...],
 ) -> None:
-    """Set ``out[slots[i]]`` to the formula of row ``chosen[i]`` against every column."""
+    """Set ``out[slots[i]]`` to the formula of row ``chosen[i]`` against the columns from a panel on."""
     n_panels, n_features, _ = panels.shape
     last, stride = len(chosen) - 1, out.shape[1]
     run = max(1, _CACHED_VALUES // (n_features * WIDTH))
-    for first in range(0, n_panels, run):
+    for first in range(first_panel, n_panels, run):
         # Four rows share each load of a panel. Past the end, the last row is done again.
         for a in range(0, len(chosen), 4):
             b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
@@ -85,3 +123,20 @@ def fill(
                 store(out, slots[b] * stride + panel * WIDTH, _kernel(sum_b, formula))
                 store(out, slots[c] * stride + panel * WIDTH, _kernel(sum_c, formula))
                 store(out, slots[d] * stride + panel * WIDTH, _kernel(sum_d, formula))
+
+
+@helper
+def fill_square(
+    out: np.ndarray,
+    every: np.ndarray,
+    rows: np.ndarray,
+    panels: np.ndarray,
+    formula: tuple[float, ...],
+) -> None:
+    """The whole Gram matrix for half the sums. `every` counts the rows; `out` is padded square."""
+    stride = out.shape[1]
+    for panel in range(len(panels)):
+        band = every[panel * WIDTH : (panel + 1) * WIDTH]
+        fill(out, band, rows, band, panels, panel, formula)
+        for other in range(panel + 1, len(panels)):
+            transpose(out, (panel * stride + other) * WIDTH, (other * stride + panel) * WIDTH, stride)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from tuner.svm.compiler import compiled
+from tuner.svm.compiler import brief, compiled
 from tuner.svm.lanes import WIDTH, greater, load, minimum, repeat_double, store, widen
 
 #: What `tally` keeps for each class and row: pairs won, the sum of its decisions, and the least.
 VOTES, TOTAL, MARGIN = range(3)
 
 
-@compiled
+@brief
 def find_support(
     betas: np.ndarray, starts: np.ndarray, support: np.ndarray, support_starts: np.ndarray
 ) -> int:
@@ -74,7 +74,7 @@ def tally(
             pair += 1
 
 
-@compiled
+@brief
 def assess(tallies: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> tuple[float, float]:
     """The weighted share of rows that go to their `truth`, and a smooth version of it.
 

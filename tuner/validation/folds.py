@@ -1,7 +1,7 @@
 """Each fold's rows after a pipeline's leading steps, computed once and kept within a budget."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +16,7 @@ from tuner.validation.rows import count_rows, private_copy, take, take_aligned
 from tuner.validation.steps import Step, exact_solver, first_components, most_components
 
 Split = tuple[np.ndarray, np.ndarray]
+T = TypeVar("T")
 
 
 class FoldData(NamedTuple):
@@ -64,6 +65,9 @@ class Folds:
             self._n_row_wise += 1
         #: How many leading steps are the same for all candidates.
         self.n_shared = next((i for i, step in enumerate(steps) if step.searched), len(steps))
+
+        last = steps[-1] if steps else None
+        self.ends_in_unit_distance = bool(last and type(last.template) is UnitDistanceScaler and not last.searched)
 
     def signature(self, params: Params, depth: int | None = None) -> Hashable:
         """Equal for candidates whose first `depth` steps give the same rows."""
@@ -130,6 +134,21 @@ class Folds:
             return compute()
         return self._cache.get((fold, depth, self.signature(params, depth)), compute)
 
+    def uncut(self, fold: int, params: Params, prepare: Callable[[FoldData], T]) -> tuple[T, int | None]:
+        """The fold without a closing slice of components and `UnitDistanceScaler`, and that slice.
+
+        The solver applies both as it packs its rows. What `prepare` makes of the fold is kept.
+        """
+        depth = len(self.steps) - self.ends_in_unit_distance
+        if depth and self.most_components[depth - 1]:
+            count = params.get(self.steps[depth - 1].searched[0])
+            whole = self._whole_for(count, fold, params, depth - 1)
+            if whole is not None:
+                key = (fold, "uncut", self.signature(params, depth - 1))
+                return self._cache.get(key, lambda: prepare(whole)), count
+        key = (fold, "prepared", self.signature(params, depth))
+        return self._cache.get(key, lambda: prepare(self.after(fold, params, depth))), None
+
     def _is_worth_keeping(self, depth: int) -> bool:
         """Not if the next step is the same for all candidates and is itself kept."""
         if depth == len(self.steps):
@@ -185,13 +204,17 @@ class Folds:
 
         return self._cache.get((fold, "whole", position, self.signature(params, position)), compute)
 
-    def _sliced(self, fold: int, params: Params, position: int) -> FoldData | None:
-        step = self.steps[position]
-        count = params.get(step.searched[0])
+    def _whole_for(self, count: Any, fold: int, params: Params, position: int) -> FoldData | None:
+        """The same, unless `count` is a case for an ordinary fit, or for scikit-learn's own error."""
         if count is None or count < 1 or (whole := self._whole_pca(fold, params, position)) is None:
             return None
-        if count > whole.train.shape[1] and isinstance(step.template, PCA):
-            return None  # an ordinary fit will raise scikit-learn's own error
+        is_too_many = count > whole.train.shape[1] and isinstance(self.steps[position].template, PCA)
+        return None if is_too_many else whole
+
+    def _sliced(self, fold: int, params: Params, position: int) -> FoldData | None:
+        count: Any = params.get(self.steps[position].searched[0])
+        if (whole := self._whole_for(count, fold, params, position)) is None:
+            return None
         fitted = whole.fitted and (*whole.fitted[:-1], first_components(whole.fitted[-1], count))
         leading = slice(count)
         return FoldData(_columns(whole.train, leading), _columns(whole.validation, leading), fitted)

@@ -23,7 +23,6 @@ from tuner.validation.svm_folds import DIRECT_METRICS, SvmFolds
 
 #: Megabytes of transformed folds that each worker process may keep.
 CACHE_SIZE = 512
-_SVM_CACHE_SHARE = 1 / 8
 
 _STANDARD_SCORER = type(get_scorer("accuracy"))
 
@@ -80,13 +79,10 @@ class CrossValidation:
         self._needs_pipeline = bool(leading) and any(m.needs_pipeline for m in metrics.values())
         self.folds = Folds(
             X, y, splits, leading, space, fit_params=fit_params, is_pairwise=is_pairwise(estimator),
-            keep_fitted=self._needs_pipeline, cache_size=cache_size * (1 - _SVM_CACHE_SHARE),
+            keep_fitted=self._needs_pipeline, cache_size=cache_size,
         )  # fmt: skip
         main = metrics[goal]
-        self._svm = SvmFolds(
-            self.folds, self.model_step, main.name, main.params.get("sample_weight"),
-            cache_size * _SVM_CACHE_SHARE,
-        )  # fmt: skip
+        self._svm = SvmFolds(self.folds, self.model_step, main.name, main.params.get("sample_weight"))
         self._is_direct = main.name in DIRECT_METRICS and len(metrics) == 1 and not train_scores
         self._cold = list(range(len(splits)))
 
@@ -149,7 +145,7 @@ class CrossValidation:
         if self._is_direct:
             numbers = {f"test_{self._goal}": fit.score}
         else:
-            model.adopt(fit.training, fit.gram, fit.machine)
+            model.adopt(fit.gram, fit.points, fit.labels, fit.machine)
             data = self.folds.after(fold, params)
             if hasattr(data.train, "columns"):
                 model.feature_names_in_ = np.asarray(data.train.columns, dtype=object)

@@ -11,11 +11,11 @@ from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 
 from tuner.kernels import Kernel
+from tuner.preprocessing import UnitDistanceScaler
 from tuner.space import Params
 from tuner.svm import KernelSVC, solver, votes
-from tuner.svm.base import Labels, TrainingSet, as_kernel, dense
-from tuner.svm.gram import Gram, Points
-from tuner.validation.cache import Cache
+from tuner.svm.base import Labels, as_kernel, dense
+from tuner.svm.gram import Gram, Points, Rows
 from tuner.validation.folds import FoldData, Folds
 from tuner.validation.rows import take
 from tuner.validation.steps import Step
@@ -35,8 +35,9 @@ class _Targets(NamedTuple):
 class SvmFit(NamedTuple):
     """A fold's solution, its score by a direct metric, and how well it kept its margins."""
 
-    training: TrainingSet
     gram: Gram
+    points: Points
+    labels: Labels
     machine: solver.Machine
     score: float
     margin_score: float
@@ -47,10 +48,9 @@ class SvmFolds:
     """Folds laid out for the solver. `fit` gives what `KernelSVC.fit` and `predict` would."""
 
     def __init__(
-        self, folds: Folds, step: Step, metric: str | None, weights: Any, cache_size: float
+        self, folds: Folds, step: Step, metric: str | None, weights: Any
     ) -> None:
         self._folds, self._step, self._metric, self._weights = folds, step, metric, weights
-        self._cache = Cache(cache_size)
         self._targets: dict[int, _Targets] = {}
         self._kernel_params: dict[int, tuple[Any, dict[str, Any]]] = {}
 
@@ -78,23 +78,18 @@ class SvmFolds:
     def fit(self, model: KernelSVC, fold: int, params: Params) -> SvmFit:
         start = time.perf_counter()
         targets = self._targets.get(fold) or self._targets.setdefault(fold, self._targets_of(fold))
-        training, queries = self._cache.get(
-            (fold, self._folds.signature(params)),
-            lambda: _lay_out(self._folds.after(fold, params), targets.labels),
-        )
-        gram = Gram(model.kernel, training.points.frame)  # type: ignore[arg-type]
-        machine = model.solve(training, gram)
+        labels = targets.labels
+        (train, validation, factors), count = self._folds.uncut(fold, params, _prepare)
+        count = min(count or train.n_features, train.n_features)
+        factor = factors[count - 1] if self._folds.ends_in_unit_distance else 1.0
+        points = Points(Rows(train.matrix, labels.order, count, factor))
+        gram = Gram.suited_to(model.kernel, points)  # type: ignore[arg-type]
+        machine = model.solve(gram, points, labels)
         fit_seconds = time.perf_counter() - start
-        tallies = solver.decide(
-            gram,
-            training.points,
-            targets.labels.starts,
-            machine,
-            queries,
-            model.limits().max_values,
-        )
+        queries = Points(Rows(validation.matrix, validation.order, count, factor), points.centre)
+        tallies = solver.decide(gram, points, labels.starts, machine, queries, model.limits().max_values)
         score, margin_score = votes.assess(tallies, targets.truth, targets.shares)
-        return SvmFit(training, gram, machine, score, margin_score, fit_seconds)
+        return SvmFit(gram, points, labels, machine, score, margin_score, fit_seconds)
 
     def _targets_of(self, fold: int) -> _Targets:
         train, validation = self._folds.splits[fold]
@@ -114,14 +109,7 @@ class SvmFolds:
         return _Targets(labels, truth, shares)
 
 
-def _lay_out(data: FoldData, labels: Labels) -> tuple[TrainingSet, Points]:
-    train, validation = (_as_floats(part) for part in data[:2])
-    training = TrainingSet.of(train, labels)
-    return training, Points(validation, training.points.frame)
-
-
-def _as_floats(X: Any) -> np.ndarray:
-    is_matrix = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.ndim == 2 and X.size
-    if is_matrix and np.isfinite(X.sum()):
-        return X
-    return dense(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
+def _prepare(data: FoldData) -> tuple[Rows, Rows, list[float]]:
+    options = {"accept_sparse": "csr", "dtype": np.float64, "input_name": "X"}
+    train, validation = (Rows.of(dense(check_array(part, **options))) for part in data[:2])
+    return train, validation, UnitDistanceScaler.leading_factors(train.matrix).tolist()
