@@ -1,0 +1,1 @@
+"""The experiments of reproduce_papers.py."""
