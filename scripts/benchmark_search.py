@@ -55,7 +55,9 @@ max_features = { low = 0.05, high = 0.5 }
 def _levy(z: np.ndarray) -> float:
     w = z / 2
     middle = w[:-1] ** 2 * (1 + 10 * np.sin(np.pi * (w[:-1] + 1) + 1) ** 2)
-    return np.sin(np.pi * w[0]) ** 2 + middle.sum() + w[-1] ** 2 * (1 + np.sin(2 * np.pi * w[-1]) ** 2)
+    return (
+        np.sin(np.pi * w[0]) ** 2 + middle.sum() + w[-1] ** 2 * (1 + np.sin(2 * np.pi * w[-1]) ** 2)
+    )
 
 
 #: Each is least, 0, at z = 0.
@@ -120,7 +122,11 @@ def cached_run(section: str, name: str, optimizer: str, seed: int, folder: Path)
     path = CACHE / f"{optimizer}.{section}.{name}.{seed}.json"
     if not path.exists():
         is_function = section == "functions"
-        run = function_run(name, optimizer, seed) if is_function else model_run(section, name, optimizer, seed, folder)
+        run = (
+            function_run(name, optimizer, seed)
+            if is_function
+            else model_run(section, name, optimizer, seed, folder)
+        )
         path.write_text(json.dumps(run))
     return {"name": name, "optimizer": optimizer, "seed": seed} | json.loads(path.read_text())
 
@@ -128,14 +134,18 @@ def cached_run(section: str, name: str, optimizer: str, seed: int, folder: Path)
 def interval(values: pd.Series, digits: int = 2) -> str:
     """The mean and its 95% interval, over seeds."""
     means = values.groupby("seed").mean()
-    return f"{means.mean():.{digits}f} ± {means.sem() * stats.t.ppf(0.975, len(means) - 1):.{digits}f}"
+    return (
+        f"{means.mean():.{digits}f} ± {means.sem() * stats.t.ppf(0.975, len(means) - 1):.{digits}f}"
+    )
 
 
 def report(section: str, runs: pd.DataFrame) -> None:
     runs = runs.set_index(["optimizer", "name", "seed"])
     rivals = runs.drop(["recipe", "shuffled"], errors="ignore")
     budgets = BUDGETS[:2] if section == "boosting" else BUDGETS
-    found = pd.DataFrame({n: rivals["scores"].map(lambda scores, n=n: max(scores[:n])) for n in budgets})
+    found = pd.DataFrame(
+        {n: rivals["scores"].map(lambda scores, n=n: max(scores[:n])) for n in budgets}
+    )
     optimizers, names = (rivals.index.unique(level) for level in ("optimizer", "name"))
     if section == "functions":
         header("Median regret at 100 / 300 / 600", *optimizers)
@@ -151,12 +161,32 @@ def report(section: str, runs: pd.DataFrame) -> None:
         row(optimizer, *cells, f"{held_out:.2f}", seconds)
     if "recipe" in runs.index:
         print()
-        header("Data", "aga's regret at 300", "tpe's", "cmaes's", "Held-out %", "Standard recipe", "Labels shuffled", "Majority class")
-        means, regrets = runs[["held_out", "majority"]].groupby(["optimizer", "name"]).mean(), regret[300].groupby(["optimizer", "name"]).mean()
+        header(
+            "Data",
+            "aga's regret at 300",
+            "tpe's",
+            "cmaes's",
+            "Held-out %",
+            "Standard recipe",
+            "Labels shuffled",
+            "Majority class",
+        )
+        means, regrets = (
+            runs[["held_out", "majority"]].groupby(["optimizer", "name"]).mean(),
+            regret[300].groupby(["optimizer", "name"]).mean(),
+        )
         for name in names:
             scores = [means["held_out"][o, name] for o in ("aga", "recipe", "shuffled")]
-            row(name, *(regrets[o, name] for o in OPTIMIZERS[:3]), *(f"{s:.2f}" for s in scores), means["majority"]["aga", name])
-        print("\nHeld-out, aga less the recipe:", interval(runs["held_out"]["aga"] - runs["held_out"]["recipe"]))
+            row(
+                name,
+                *(regrets[o, name] for o in OPTIMIZERS[:3]),
+                *(f"{s:.2f}" for s in scores),
+                means["majority"]["aga", name],
+            )
+        print(
+            "\nHeld-out, aga less the recipe:",
+            interval(runs["held_out"]["aga"] - runs["held_out"]["recipe"]),
+        )
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Kill searches at random moments, resume them, and check that nothing is lost or changed.
 
-    python scripts/kill_and_resume.py [--kills 30]
+python scripts/kill_and_resume.py [--kills 30]
 """
 
 import argparse
@@ -17,7 +17,9 @@ from tuner import read_trials
 def start(out: Path, trials: int) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-m", "tuner", "search", "breast_cancer", "--trials", str(trials)]
     options = ["--out", str(out), "--resume", "--no-report"]
-    return subprocess.Popen([*command, *options], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return subprocess.Popen(
+        [*command, *options], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
 
 
 def whole_lines(out: Path) -> bytes:
@@ -37,7 +39,9 @@ def kill_and_resume(folder: Path, kills: int, trials: int = 1500) -> list[int]:
             process = start(out, trials)
             while process.poll() is None and not (out / "run.json").exists():
                 time.sleep(0.005)
-            while process.poll() is None and whole_lines(out).count(b"\n") < min(moment, 1) * trials:
+            while (
+                process.poll() is None and whole_lines(out).count(b"\n") < min(moment, 1) * trials
+            ):
                 time.sleep(0.005)
             time.sleep(chance.uniform(0, 0.02))
             process.kill()

@@ -47,7 +47,9 @@ def main() -> None:
     start = time.perf_counter()
     for number, step in enumerate(STEPS, 1):
         elapsed = time.perf_counter() - start
-        print(f"[{number}/{len(STEPS)}, {elapsed:.0f} s] {step.__doc__}", file=sys.stderr, flush=True)
+        print(
+            f"[{number}/{len(STEPS)}, {elapsed:.0f} s] {step.__doc__}", file=sys.stderr, flush=True
+        )
         step(experiment)
     print(f"Wrote {arguments.out} in {time.perf_counter() - start:.0f} s")
 

@@ -77,7 +77,11 @@ class PrincipalComponents(TransformerMixin, BaseEstimator):
         self.components_ = components
         self.explained_variance_ = values / max(1, len(centred) - 1)
         # For wide data the eigenvectors are the scores already, up to their scale.
-        return np.ascontiguousarray(vectors.T * (signs * values)) if is_wide else centred @ components.T
+        return (
+            np.ascontiguousarray(vectors.T * (signs * values))
+            if is_wide
+            else centred @ components.T
+        )
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

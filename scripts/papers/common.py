@@ -36,9 +36,14 @@ class Experiment:
         """The first images of each person train, or with a seed a random few."""
         images = self.images[list(people)]
         if seed is not None:
-            images = np.array([np.random.default_rng([seed, n]).permutation(x) for n, x in enumerate(images)])
+            images = np.array(
+                [np.random.default_rng([seed, n]).permutation(x) for n, x in enumerate(images)]
+            )
         parts = images[:, :n_train], images[:, n_train:]
-        X, y = (np.concatenate(part) for part in parts), (np.repeat(people, p.shape[1]) + 1 for p in parts)
+        X, y = (
+            (np.concatenate(part) for part in parts),
+            (np.repeat(people, p.shape[1]) + 1 for p in parts),
+        )
         return Split(next(X), next(y), next(X), next(y))
 
     def draws_of_20(self) -> list[Split]:
@@ -53,12 +58,16 @@ class Experiment:
             for person in people:
                 (folder := Path(scratch, "photos", f"s{person + 1}")).mkdir(parents=True)
                 for number, image in enumerate(self.images[person], 1):
-                    Image.fromarray(np.rint(255 * image).astype(np.uint8)).save(folder / f"{number}.pgm")
+                    Image.fromarray(np.rint(255 * image).astype(np.uint8)).save(
+                        folder / f"{number}.pgm"
+                    )
             yield Path(scratch)
 
     def table(self, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         lines = [header, ["---"] * len(header), *rows]
-        (self.out / f"{name}.md").write_text("".join(f"| {' | '.join(map(str, r))} |\n" for r in lines), "utf-8")
+        (self.out / f"{name}.md").write_text(
+            "".join(f"| {' | '.join(map(str, r))} |\n" for r in lines), "utf-8"
+        )
 
     def save(self, name: str, figure: Figure) -> None:
         figure.savefig(self.out / f"{name}.png", dpi=100)
@@ -92,4 +101,6 @@ def band(axes: Axes, x: Any, repeats: Any, label: str) -> None:
     """The mean of some curves, within one standard deviation."""
     mean, deviation = np.mean(repeats, axis=0), np.std(repeats, axis=0, ddof=1)
     (line,) = axes.plot(x, mean, label=label)
-    axes.fill_between(x, mean - deviation, mean + deviation, color=line.get_color(), alpha=0.15, lw=0)
+    axes.fill_between(
+        x, mean - deviation, mean + deviation, color=line.get_color(), alpha=0.15, lw=0
+    )

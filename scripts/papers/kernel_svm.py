@@ -30,18 +30,28 @@ def kernel_curves(experiment: Experiment) -> None:
     """(a) Both kernels"""
     figure, axes = plot("Distance", "Kernel value")
     distance = np.linspace(-2, 2, 401)
-    for label, kernel in (("improved, σ = 0.3, p = 0.2", ImprovedGaussian(0.3, 0.2)), ("Gaussian, σ = 0.3", Gaussian(0.3))):
+    for label, kernel in (
+        ("improved, σ = 0.3, p = 0.2", ImprovedGaussian(0.3, 0.2)),
+        ("Gaussian, σ = 0.3", Gaussian(0.3)),
+    ):
         axes.plot(distance, kernel.of_squared_distance(distance**2), label=label)
     axes.legend(frameon=False, loc="upper left", fontsize=9)
     experiment.save("a-kernels", figure)
 
 
 def _sweep(
-    experiment: Experiment, name: str, label: str, values: Any, count: int, score: Callable[[Split, Any], float]
+    experiment: Experiment,
+    name: str,
+    label: str,
+    values: Any,
+    count: int,
+    score: Callable[[Split, Any], float],
 ) -> None:
     splits = [experiment.split(range(20)), experiment.split(range(40)), *experiment.draws_of_20()]
     splits = [_scores(split, count) for split in splits]
-    first, everyone, *draws = np.array([[score(split, value) for value in values] for split in splits])
+    first, everyone, *draws = np.array(
+        [[score(split, value) for value in values] for split in splits]
+    )
     figure, axes = plot(label, "Test accuracy (%)")
     band(axes, values, draws, "20 people at random (± SD)")
     axes.plot(values, first, label="people 1 to 20")
@@ -69,7 +79,9 @@ def examples(experiment: Experiment) -> None:
     scores = _scores(split, 54)
     named = _paper_svm().fit(scores.X_train, scores.y_train).predict(scores.X_test)
     chosen = np.flatnonzero(named == split.y_test)[::15], np.flatnonzero(named != split.y_test)[:7]
-    rows = [[(f"s{split.y_test[n]} as s{named[n]}", split.X_test[n]) for n in part] for part in chosen]
+    rows = [
+        [(f"s{split.y_test[n]} as s{named[n]}", split.X_test[n]) for n in part] for part in chosen
+    ]
     experiment.pictures("c-examples", rows)
 
 
@@ -105,7 +117,9 @@ def genetic_searches(experiment: Experiment) -> None:
     samples = {
         "people 1 to 20": [experiment.split(range(20))] * experiment.repeats,
         "20 people at random": experiment.draws_of_20(),
-        "all 40, random halves": [experiment.split(range(40), seed=n) for n in range(experiment.repeats)],
+        "all 40, random halves": [
+            experiment.split(range(40), seed=n) for n in range(experiment.repeats)
+        ],
     }
     runs, summary = [], []
     for protocol, on_test in protocols.items():
@@ -116,13 +130,24 @@ def genetic_searches(experiment: Experiment) -> None:
             )
             if sample == "people 1 to 20":
                 runs += [
-                    [protocol, seed, *(f"{value:.5g}" for value in params.values()), f"{accuracy:.1f}"]
+                    [
+                        protocol,
+                        seed,
+                        *(f"{value:.5g}" for value in params.values()),
+                        f"{accuracy:.1f}",
+                    ]
                     for seed, (accuracy, params) in enumerate(improved)
                 ]
-            ours, theirs = (np.array([accuracy for accuracy, _ in found]) for found in (improved, plain))
+            ours, theirs = (
+                np.array([accuracy for accuracy, _ in found]) for found in (improved, plain)
+            )
             summary.append([protocol, sample, spread(ours), spread(theirs), spread(ours - theirs)])
-    experiment.table("d-runs", ["Protocol", "Seed", "σ", "p", "C", "Components", "Test accuracy"], runs)
-    experiment.table("f-kernels", ["Protocol", "People", "Improved", "Gaussian", "Difference"], summary)
+    experiment.table(
+        "d-runs", ["Protocol", "Seed", "σ", "p", "C", "Components", "Test accuracy"], runs
+    )
+    experiment.table(
+        "f-kernels", ["Protocol", "People", "Improved", "Gaussian", "Difference"], summary
+    )
 
 
 def strangers(experiment: Experiment) -> None:
@@ -131,12 +156,21 @@ def strangers(experiment: Experiment) -> None:
     for seed in range(min(5, experiment.repeats)):
         people = np.random.default_rng(seed).permutation(40)
         with experiment.photos(people[:30]) as folder:
-            search(folder / "photos", train_per_class=5, seed=seed, out=folder / "run", report=False)
+            search(
+                folder / "photos", train_per_class=5, seed=seed, out=folder / "run", report=False
+            )
             model = load_model(folder / "run")
         known, unknown = (
             model.predict_proba(np.concatenate(images)).max(axis=1)
             for images in (experiment.images[people[:30], 5:], experiment.images[people[30:]])
         )
         shares.append([[100 * np.mean(sure < t) for sure in (unknown, known)] for t in thresholds])
-    rows = [[t, *map(spread, part)] for t, part in zip(thresholds, np.transpose(shares, (1, 2, 0)), strict=True)]
-    experiment.table("strangers", ["--min-confidence", "Strangers turned away, %", "Known faces turned away, %"], rows)
+    rows = [
+        [t, *map(spread, part)]
+        for t, part in zip(thresholds, np.transpose(shares, (1, 2, 0)), strict=True)
+    ]
+    experiment.table(
+        "strangers",
+        ["--min-confidence", "Strangers turned away, %", "Known faces turned away, %"],
+        rows,
+    )

@@ -29,7 +29,13 @@ class Finished(NamedTuple):
 
 def tuner(*arguments: Any, out: Path | None = None, goal: float | None = None) -> Finished:
     with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, "-m", "tuner", *map(str, arguments), *(["--out", out] if out else [])]
+        command = [
+            sys.executable,
+            "-m",
+            "tuner",
+            *map(str, arguments),
+            *(["--out", out] if out else []),
+        ]
         start, peak, reached = time.perf_counter(), 0, None
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         process = psutil.Popen(command, cwd=scratch, **quiet)
@@ -89,7 +95,13 @@ def memory(folder: Path, only: list[str] | None) -> None:
         for name in only or ["vehicle", "segment", "svmguide1", "spambase", "letter", "generated"]:
             is_made = name == "generated"
             source, target = (f"{scratch}/{name}.npz", None) if is_made else source_of(name, folder)
-            arguments = ["search", source, "--trials", 10, *(["--target", target] if target else [])]
+            arguments = [
+                "search",
+                source,
+                "--trials",
+                10,
+                *(["--target", target] if target else []),
+            ]
             row("generated, 50,000 x 50" if is_made else name, *tuner(*arguments)[:2])
 
 
@@ -98,17 +110,36 @@ def race(folder: Path, only: list[str] | None) -> None:
 
     Both have the same rows, folds, scaling and kernel. TPE's time leaves out its start-up.
     """
-    header("Data", "TPE's best", "Its 100 trials, s", "Until its best, s", "Ours, s", "Sooner than the 100", "Than its best")
+    header(
+        "Data",
+        "TPE's best",
+        "Its 100 trials, s",
+        "Until its best, s",
+        "Ours, s",
+        "Sooner than the 100",
+        "Than its best",
+    )
     for name in only or ["orl", "spambase", "letter"]:
         with tempfile.TemporaryDirectory() as scratch:
             arguments = _race_arguments(name, folder, Path(scratch))
             tuner(*arguments, "--trials", 1, out=Path(scratch, "folds"))
             task, pipeline = _same_task(name, folder, Path(scratch, "folds"))
             seconds, study = timed(peers.optuna_tpe, task, 100, pipeline)
-            until = (study.best_trial.datetime_complete - study.trials[0].datetime_start).total_seconds()
-            ours = tuner(*arguments, "--trials", 1000, out=Path(scratch, "run"), goal=study.best_value)
+            until = (
+                study.best_trial.datetime_complete - study.trials[0].datetime_start
+            ).total_seconds()
+            ours = tuner(
+                *arguments, "--trials", 1000, out=Path(scratch, "run"), goal=study.best_value
+            )
         ratios = [f"{t / ours.reached:.1f}x" if ours.reached else "-" for t in (seconds, until)]
-        row(name, f"{study.best_value:.4f}", seconds, until, ours.reached or "not in 1,000 trials", *ratios)
+        row(
+            name,
+            f"{study.best_value:.4f}",
+            seconds,
+            until,
+            ours.reached or "not in 1,000 trials",
+            *ratios,
+        )
 
 
 def _race_arguments(name: str, folder: Path, scratch: Path) -> list[Any]:

@@ -38,7 +38,9 @@ def loop(folder: Path, only: list[str] | None) -> None:
         study.optimize(lambda t: _bowl({n: t.suggest_float(n, -5, 5) for n in _FOUR}), n_trials)
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    header("Trials", "aga, µs each", "Optuna's random sampler", "aga with a log", "Resuming, s in all")
+    header(
+        "Trials", "aga, µs each", "Optuna's random sampler", "aga with a log", "Resuming, s in all"
+    )
     for count in (1_000, 10_000, 100_000):
         in_memory, _ = quickest(optimize, _bowl, _FOUR, n_trials=count)
         peer = 1e6 * quickest(random_sampler, count)[0] / count
@@ -56,7 +58,9 @@ def fit(folder: Path, only: list[str] | None) -> None:
     for name, (X, y) in cases:
         X, is_test = StandardScaler().fit_transform(X), np.arange(len(y)) % 5 == 0
 
-        def run(model: SVC, X: np.ndarray = X, y: np.ndarray = y, test: np.ndarray = is_test) -> np.ndarray:
+        def run(
+            model: SVC, X: np.ndarray = X, y: np.ndarray = y, test: np.ndarray = is_test
+        ) -> np.ndarray:
             return model.fit(X[~test], y[~test]).predict(X[test])
 
         seconds, predicted = quickest(run, KernelSVC(Gaussian((X.shape[1] / 2) ** 0.5), C=10))
@@ -67,7 +71,9 @@ def fit(folder: Path, only: list[str] | None) -> None:
 
 def floor(folder: Path, only: list[str] | None) -> None:
     """Our time for a number of kernel values, against NumPy's single-precision GEMM and exp."""
-    header("Features", "GEMM + exp, ns per value", "Compiled Gaussian", "A NumPy kernel (Laplacian)")
+    header(
+        "Features", "GEMM + exp, ns per value", "Compiled Gaussian", "A NumPy kernel (Laplacian)"
+    )
     for n_features in (4, 16, 50, 150):
         X = np.random.default_rng(0).normal(size=(2000, n_features))
         rows, block = X.astype(np.float32) / n_features, np.empty((100, 2000), np.float32)
@@ -94,8 +100,15 @@ def files(folder: Path, only: list[str] | None) -> None:
         path, run = Path(scratch, "big.csv"), Path(scratch, "run")
         for name, table in (("mostly text", pd.concat([credit] * 100)), ("numbers", numbers)):
             table.to_csv(path, index=False)
-            row(f"read, {name}", quickest(load_data, path)[0], "pandas.read_csv", quickest(pd.read_csv, path)[0])
-        best = search(numbers[:4000], space="gaussian", trials=20, out=run, report=False)["best_params"]
+            row(
+                f"read, {name}",
+                quickest(load_data, path)[0],
+                "pandas.read_csv",
+                quickest(pd.read_csv, path)[0],
+            )
+        best = search(numbers[:4000], space="gaussian", trials=20, out=run, report=False)[
+            "best_params"
+        ]
         steps = load_model(run)[:-1]
         peer = SVC(C=best["C"], gamma=0.5 / best["sigma"] ** 2)
         peer.fit(steps.transform(numbers[:3000]), y[:3000])

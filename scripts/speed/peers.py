@@ -22,7 +22,9 @@ class Task:
     def __init__(self, X: np.ndarray, y: np.ndarray) -> None:
         self.is_regression, self.is_image = y.dtype.kind == "f", X.shape[1] > 1000
         self.X, self.y = X, (y - y.mean()) / y.std() if self.is_regression else y
-        splitter = (KFold if self.is_regression else StratifiedKFold)(5, shuffle=True, random_state=0)
+        splitter = (KFold if self.is_regression else StratifiedKFold)(
+            5, shuffle=True, random_state=0
+        )
         self.folds = list(splitter.split(X, y))
         space = load_space("gaussian")
         most = min(space["n_components"].high, X.shape[1], *(len(train) for train, _ in self.folds))

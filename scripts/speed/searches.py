@@ -46,7 +46,9 @@ def warm_up() -> None:
 
 def candidates(folder: Path, only: list[str] | None) -> None:
     """The same random candidates through our search, GridSearchCV and an expert's loop."""
-    header("Data", "Candidates", "Ours, ms each", "GridSearchCV", "Expert's loop", "Largest score gap")
+    header(
+        "Data", "Candidates", "Ours, ms each", "GridSearchCV", "Expert's loop", "Largest score gap"
+    )
     ratios = {}
     for name in only or ["digits", *(name for name in FILES if name != "orl32")]:
         task, count = Task(*load_matrix(name, folder)), _CANDIDATES.get(name, 60)
@@ -80,7 +82,9 @@ def tuners(folder: Path, only: list[str] | None) -> None:
 def drop_in(folder: Path, only: list[str] | None) -> None:
     """Users' own estimators, unchanged."""
     svm = {"C": Real(1, 1000, log=True), "gamma": Real(1e-4, 1e-2, log=True)}
-    piped = {f"svm__{name}": kind for name, kind in svm.items()} | {"pca__n_components": Integer(10, 150)}
+    piped = {f"svm__{name}": kind for name, kind in svm.items()} | {
+        "pca__n_components": Integer(10, 150)
+    }
     forest = {"max_depth": Integer(2, 12), "min_samples_leaf": Integer(1, 10)}
     cases = [
         ("Pipeline(PCA, SVC)", "orl", Pipeline([("pca", PCA()), ("svm", SVC())]), piped, 60),
@@ -102,7 +106,10 @@ def scaling(folder: Path, only: list[str] | None) -> None:
     header("Data", "One core, ms each", "Two threads", "Two processes", "Improved kernel's cost")
     warm_up()
     for name in only or ["sonar", "orl", "vehicle", "digits", "segment", "spambase"]:
-        task, count = Task(*load_matrix(name, folder)), {"spambase": 16, "sonar": 600}.get(name, 100)
+        task, count = (
+            Task(*load_matrix(name, folder)),
+            {"spambase": 16, "sonar": 600}.get(name, 100),
+        )
         one, _ = quickest(ours, task, count, n_jobs=1)
         speeds = []
         for backend in ("threading", "loky"):

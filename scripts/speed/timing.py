@@ -26,5 +26,8 @@ def header(*names: str) -> None:
 
 
 def row(*cells: Any) -> None:
-    texts = [f"{c:.{0 if c >= 100 else 1 if c >= 3 else 2}f}" if isinstance(c, float) else str(c) for c in cells]
+    texts = [
+        f"{c:.{0 if c >= 100 else 1 if c >= 3 else 2}f}" if isinstance(c, float) else str(c)
+        for c in cells
+    ]
     print(f"| {' | '.join(texts)} |", flush=True)

@@ -15,7 +15,6 @@ from tuner.errors import InputError
 app = typer.Typer(
     help="Hyperparameter search with an adaptive genetic algorithm and a fast kernel SVM.",
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -36,28 +35,27 @@ def main() -> None:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:] or ["--help"]))
+
+
+def run(arguments: list[str]) -> int:
+    """Carry out a command, and return its exit status."""
     try:
-        sys.exit(app(prog_name="tuner", standalone_mode=False))
+        return int(app(arguments, prog_name="tuner", standalone_mode=False) or 0)
     except InputError as error:
-        _fail(str(error))
+        message = str(error)
     except MemoryError:
-        _fail("out of memory: use fewer rows, features or jobs")
+        message = "out of memory: use fewer rows, features or jobs"
     except (KeyboardInterrupt, typer.Abort):
-        sys.exit(terminal.INTERRUPTED)
+        return terminal.INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os._exit(0)
     except Exception as error:
         if not hasattr(error, "format_message"):  # as Typer's usage errors have
             raise
-        if len(sys.argv) == 1:
-            print(error.format_message())
-            sys.exit(2)
-        _fail(error.format_message())
-
-
-def _fail(message: str) -> None:
+        message = error.format_message()
     terminal.notice(f"error: {message}")
-    sys.exit(2)
+    return 2
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -69,7 +69,9 @@ class AdaptiveGA(Optimizer):
         population, size = self._population, self.generation_size
         if self.generation < 0 or len(population) < 4 or population[0].merit[0] == -math.inf:
             return self._latin_hypercube(max(self.population_size, size))
-        fitness = [(rank / len(population)) ** self.pressure for rank in range(len(population), 0, -1)]
+        fitness = [
+            (rank / len(population)) ** self.pressure for rank in range(len(population), 0, -1)
+        ]
         mean = sum(fitness) / len(fitness)
         parents = self._operators.spin(fitness, 2 * math.ceil(self.surplus * size / 2))
         offspring: dict[Key, Proposal] = {}
@@ -128,10 +130,20 @@ class AdaptiveGA(Optimizer):
             if draw() < pm:
                 genes[n] = draw()
         positions = self._active(genes, self._ordered)
-        one, other = population[int(draw() * len(population))], population[int(draw() * len(population))]
-        a, b, leader, pull = one.genes, other.genes, population[int(draw() * 3)].genes, self.attraction
+        one, other = (
+            population[int(draw() * len(population))],
+            population[int(draw() * len(population))],
+        )
+        a, b, leader, pull = (
+            one.genes,
+            other.genes,
+            population[int(draw() * 3)].genes,
+            self.attraction,
+        )
         share, (least, most) = self.random.uniform(*self.differential), self.mutation_steps
-        moved = [genes[n] + share * (a[n] - b[n]) + pull * (leader[n] - genes[n]) for n in positions]
+        moved = [
+            genes[n] + share * (a[n] - b[n]) + pull * (leader[n] - genes[n]) for n in positions
+        ]
         self._operators.nudge(moved, 0, [least * (most / least) ** draw()] * len(moved), pm)
         for n, gene in zip(positions, moved, strict=True):
             genes[n] = _inside(gene)

@@ -41,14 +41,25 @@ class Screen:
         self._ranks = ranks[is_kept] / len(ranks)
 
     def best_of(
-        self, offspring: list[Proposal], count: int, population: Sequence[Proposal], curiosity: float
+        self,
+        offspring: list[Proposal],
+        count: int,
+        population: Sequence[Proposal],
+        curiosity: float,
     ) -> list[Proposal]:
         """Those with the best neighbours' ranks, plus `curiosity` times the way to the nearest."""
         members = self._places_of(population)
         centre = members.mean(axis=0)
         spread = np.sqrt(np.square(members - centre).sum() / len(members)) + 0.02
-        known, new = (self._places - centre) / spread, (self._places_of(offspring) - centre) / spread
-        d2 = (-2 * new) @ known.T + np.square(known).sum(axis=1) + np.square(new).sum(axis=1)[:, None]
+        known, new = (
+            (self._places - centre) / spread,
+            (self._places_of(offspring) - centre) / spread,
+        )
+        d2 = (
+            (-2 * new) @ known.T
+            + np.square(known).sum(axis=1)
+            + np.square(new).sum(axis=1)[:, None]
+        )
         weights = 1 / np.square(d2 + 1e-4)  # Shepard's inverse-distance weighting
         promise = weights @ self._ranks / weights.sum(axis=1)
         promise += curiosity * np.sqrt(np.abs(d2.min(axis=1)))

@@ -63,7 +63,9 @@ class ModelSpace(Space):
     def changed(self, name: str | None = None, **parameters: Any) -> "ModelSpace":
         """A copy with more, or other, ranges and fixed values."""
         merged = self.parameters | parameters
-        return ModelSpace(name or self.name, self.model, self.steps, merged, self.folder, self.component_share)
+        return ModelSpace(
+            name or self.name, self.model, self.steps, merged, self.folder, self.component_share
+        )
 
     def describe_model(self) -> dict[str, Any]:
         fixed = {name: as_json(value) for name, value in self.fixed.items()}
@@ -82,7 +84,9 @@ class ModelSpace(Space):
             k: path.split("__")[0] in pipeline.named_steps for k, path in self._paths.items()
         }
         ranges = {name: kind for name, kind in self.items() if applies[name]}
-        blueprint = Blueprint(pipeline, Space(ranges), self._paths, self._kernels, self.component_share)
+        blueprint = Blueprint(
+            pipeline, Space(ranges), self._paths, self._kernels, self.component_share
+        )
         fixed = {k: v for k, v in self.fixed.items() if applies[k] and not self._owners(k)}
         pipeline.set_params(**blueprint.translate(fixed))
         return blueprint

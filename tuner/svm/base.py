@@ -87,7 +87,10 @@ class KernelMachine(BaseEstimator):
 
     def _keep_support(self, gram: Gram, points: Points, support: np.ndarray) -> None:
         self.kernel_, self.n_features_in_ = gram.kernel, len(points.centre)
-        self.support_, self.support_vectors_ = points.source.order[support], points.source.values(support)
+        self.support_, self.support_vectors_ = (
+            points.source.order[support],
+            points.source.values(support),
+        )
         # With these, prediction rounds exactly as a search's scoring did.
         self.centre_, self.kernel_shift_, self.kernel_unit_ = points.centre, gram.shift, gram.unit
 

@@ -69,7 +69,10 @@ class Points:
         if size >= len(self):
             return self
         part, end = copy.copy(self), start + size
-        part.source, part.rows = self.source._replace(order=self.source.order[start:end]), self.rows[start:end]
+        part.source, part.rows = (
+            self.source._replace(order=self.source.order[start:end]),
+            self.rows[start:end],
+        )
         part.panels = self.panels[start // WIDTH : end // WIDTH]
         vars(part).pop("values", None)
         return part
@@ -88,7 +91,13 @@ class Gram:
         #: The arguments of `tiles.fill`. Subclasses of the two Gaussians may differ from them.
         self.formula = _PLAIN_DISTANCE
         if type(kernel) is Gaussian:
-            self.formula = (float(tiles.GAUSSIAN), -float(kernel.rate()) / math.log(2), 0.0, shift, 1.0)
+            self.formula = (
+                float(tiles.GAUSSIAN),
+                -float(kernel.rate()) / math.log(2),
+                0.0,
+                shift,
+                1.0,
+            )
         elif type(kernel) is ImprovedGaussian:
             # K = (exp(-peak d² / (d² + p)) - exp(-peak)) / (1 - exp(-peak)): one exponential.
             peak, p = float(kernel.peak()), float(kernel.p)

@@ -93,7 +93,11 @@ def transpose(typer: Any, array: Any, source: Any, target: Any, stride: Any) -> 
         lines, half = [builder.load(line(args[1], n), align=4) for n in range(WIDTH)], WIDTH // 2
         zips = [_INTS([at + n // 2 + n % 2 * WIDTH for n in range(WIDTH)]) for at in (0, half)]
         for _ in range(WIDTH.bit_length() - 1):  # each round moves one bit from column to row
-            lines = [builder.shuffle_vector(lines[n], lines[n + half], z) for n in range(half) for z in zips]
+            lines = [
+                builder.shuffle_vector(lines[n], lines[n + half], z)
+                for n in range(half)
+                for z in zips
+            ]
         for number, lanes in enumerate(lines):
             builder.store(lanes, line(args[2], number), align=4)
 

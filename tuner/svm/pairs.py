@@ -229,7 +229,9 @@ def advance(
                 n_missing = row_cache.admit(ledger, len(cache), work.column, count)
                 if n_missing and formula[0] == tiles.DISTANCE:
                     break
-                tiles.fill(cache, missing_slots, rows, missing[:n_missing], panels, np.int64(0), formula)
+                tiles.fill(
+                    cache, missing_slots, rows, missing[:n_missing], panels, np.int64(0), formula
+                )
                 effort, n_missing = effort + n_missing * panels.size // 8, 0
             for m in range(count):
                 work.slot[m] = slots[work.column[m]]

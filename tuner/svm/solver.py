@@ -83,8 +83,13 @@ def train(gram: Gram, points: Points, starts: np.ndarray, terms: Terms, limits: 
         rows = np.flatnonzero(np.repeat(is_in, np.diff(starts)))
         todo = is_in[progress[:, pairs.FIRST]] & is_in[progress[:, pairs.SECOND]]
         todo &= progress[:, pairs.STATUS] == pairs.OPEN
-        part, own_terms = progress[todo], Terms(terms.costs[rows], terms.offsets[rows], terms.margin)
-        found = _solve(gram, points.subset(rows), rows.searchsorted(starts), own_terms, part, limits)
+        part, own_terms = (
+            progress[todo],
+            Terms(terms.costs[rows], terms.offsets[rows], terms.margin),
+        )
+        found = _solve(
+            gram, points.subset(rows), rows.searchsorted(starts), own_terms, part, limits
+        )
         betas[:, rows] += found.betas
         biases[todo], progress[todo] = found.biases, part
     converged = pairs.CAPPED not in progress[:, pairs.STATUS]

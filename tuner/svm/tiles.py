@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 
 from tuner.svm.compiler import brief, compiled, helper
-from tuner.svm.lanes import WIDTH, bits_to_exponent, load, maximum, minimum, repeat, store, transpose
+from tuner.svm.lanes import (
+    WIDTH,
+    bits_to_exponent,
+    load,
+    maximum,
+    minimum,
+    repeat,
+    store,
+    transpose,
+)
 
 DISTANCE, GAUSSIAN, IMPROVED = range(3)
 
@@ -139,4 +148,6 @@ def fill_square(
         band = every[panel * WIDTH : (panel + 1) * WIDTH]
         fill(out, band, rows, band, panels, panel, formula)
         for other in range(panel + 1, len(panels)):
-            transpose(out, (panel * stride + other) * WIDTH, (other * stride + panel) * WIDTH, stride)
+            transpose(
+                out, (panel * stride + other) * WIDTH, (other * stride + panel) * WIDTH, stride
+            )

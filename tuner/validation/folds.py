@@ -67,7 +67,9 @@ class Folds:
         self.n_shared = next((i for i, step in enumerate(steps) if step.searched), len(steps))
 
         last = steps[-1] if steps else None
-        self.ends_in_unit_distance = bool(last and type(last.template) is UnitDistanceScaler and not last.searched)
+        self.ends_in_unit_distance = bool(
+            last and type(last.template) is UnitDistanceScaler and not last.searched
+        )
 
     def signature(self, params: Params, depth: int | None = None) -> Hashable:
         """Equal for candidates whose first `depth` steps give the same rows."""
@@ -134,7 +136,9 @@ class Folds:
             return compute()
         return self._cache.get((fold, depth, self.signature(params, depth)), compute)
 
-    def uncut(self, fold: int, params: Params, prepare: Callable[[FoldData], T]) -> tuple[T, int | None]:
+    def uncut(
+        self, fold: int, params: Params, prepare: Callable[[FoldData], T]
+    ) -> tuple[T, int | None]:
         """The fold without a closing slice of components and `UnitDistanceScaler`, and that slice.
 
         The solver applies both as it packs its rows. What `prepare` makes of the fold is kept.
@@ -208,7 +212,9 @@ class Folds:
         """The same, unless `count` is a case for an ordinary fit, or for scikit-learn's own error."""
         if count is None or count < 1 or (whole := self._whole_pca(fold, params, position)) is None:
             return None
-        is_too_many = count > whole.train.shape[1] and isinstance(self.steps[position].template, PCA)
+        is_too_many = count > whole.train.shape[1] and isinstance(
+            self.steps[position].template, PCA
+        )
         return None if is_too_many else whole
 
     def _sliced(self, fold: int, params: Params, position: int) -> FoldData | None:

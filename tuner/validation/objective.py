@@ -82,7 +82,9 @@ class CrossValidation:
             keep_fitted=self._needs_pipeline, cache_size=cache_size,
         )  # fmt: skip
         main = metrics[goal]
-        self._svm = SvmFolds(self.folds, self.model_step, main.name, main.params.get("sample_weight"))
+        self._svm = SvmFolds(
+            self.folds, self.model_step, main.name, main.params.get("sample_weight")
+        )
         self._is_direct = main.name in DIRECT_METRICS and len(metrics) == 1 and not train_scores
         self._cold = list(range(len(splits)))
 

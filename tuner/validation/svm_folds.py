@@ -47,9 +47,7 @@ class SvmFit(NamedTuple):
 class SvmFolds:
     """Folds laid out for the solver. `fit` gives what `KernelSVC.fit` and `predict` would."""
 
-    def __init__(
-        self, folds: Folds, step: Step, metric: str | None, weights: Any
-    ) -> None:
+    def __init__(self, folds: Folds, step: Step, metric: str | None, weights: Any) -> None:
         self._folds, self._step, self._metric, self._weights = folds, step, metric, weights
         self._targets: dict[int, _Targets] = {}
         self._kernel_params: dict[int, tuple[Any, dict[str, Any]]] = {}
@@ -87,7 +85,9 @@ class SvmFolds:
         machine = model.solve(gram, points, labels)
         fit_seconds = time.perf_counter() - start
         queries = Points(Rows(validation.matrix, validation.order, count, factor), points.centre)
-        tallies = solver.decide(gram, points, labels.starts, machine, queries, model.limits().max_values)
+        tallies = solver.decide(
+            gram, points, labels.starts, machine, queries, model.limits().max_values
+        )
         score, margin_score = votes.assess(tallies, targets.truth, targets.shares)
         return SvmFit(gram, points, labels, machine, score, margin_score, fit_seconds)
 

@@ -1,0 +1,26 @@
+import hashlib
+import os
+
+import psutil
+import pytest
+
+from tuner import Integer, optimize
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_crashes_and_hangs_cost_only_their_own_trial(n_jobs, tmp_path):
+    def hostile(params):
+        if params["n"] == 3:
+            os._exit(1)
+        if params["n"] == 5:
+            (tmp_path / "pid").write_text(str(os.getpid()))
+            hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)  # hours of native code
+        return params["n"]
+
+    options = {"n_jobs": n_jobs, "trial_time_limit": 1, "out": tmp_path / "run", "resume": True}
+    trials = optimize(hostile, {"n": Integer(0, 9)}, **options).trials
+    statuses = dict(zip(trials["param_n"], trials["status"], strict=True))
+    assert statuses == dict.fromkeys(range(10), "ok") | {3: "crashed", 5: "timeout"}
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+    replayed = optimize(lambda params: 0, {"n": Integer(0, 9)}, **options).trials
+    assert replayed.drop(columns="seconds").equals(trials.drop(columns="seconds"))
