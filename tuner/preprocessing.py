@@ -151,7 +151,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self.scaling == "minmax":
             np.maximum(numbers, 0, out=numbers)  # kernels for histograms take nothing negative
         indicators = [
-            pd.Index(values).get_indexer(_as_text(table[name]))[:, None] == np.arange(len(values))
+            _positions(table[name], values)[:, None] == np.arange(len(values))
             for name, values in self.categories_.items()
         ]
         return np.hstack([numbers, *indicators]) if indicators else np.ascontiguousarray(numbers)
@@ -179,6 +179,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
 def _as_text(column: pd.Series) -> pd.Series:
     return column.astype(object).where(column.notna(), "").astype(str)
+
+
+def _positions(column: pd.Series, categories: list[str]) -> np.ndarray:
+    """Each cell's category, in another letter case if need be, or -1."""
+    known = {value.casefold(): n for n, value in enumerate(categories)}
+    exact = {value: n for n, value in enumerate(categories)}
+    codes, values = pd.factorize(_as_text(column))
+    found = [exact.get(value, known.get(value.casefold(), -1)) for value in values]
+    return np.array(found, dtype=int)[codes]
 
 
 def _offset_and_scale(numbers: np.ndarray, scaling: str) -> tuple[np.ndarray, np.ndarray]:

@@ -201,4 +201,5 @@ def test_real_files_from_search_to_prediction(real_data, run, tmp_path, name, ta
     assert (result["n_train"] + result["n_test"], result["n_features"]) == shape
     stored = pd.read_csv(tmp_path / "run/predictions.csv")
     again = predict(tmp_path / "run", real_data / name).set_index("id")["prediction"][stored["id"]]
-    assert again.tolist() == pytest.approx(stored["prediction"].tolist(), rel=1e-4)
+    expected = stored["prediction"].tolist()
+    assert again.tolist() == (pytest.approx(expected, 1e-4) if target == "strength" else expected)

@@ -31,7 +31,7 @@ def test_ranges_and_conditions():
 def test_other_models_steps_and_kernels(tmp_path, text):
     (tmp_path / "s.toml").write_text(text)
     result = search("iris", space=tmp_path / "s.toml", jobs=1, out=tmp_path / "run", report=False)
-    answers = predict(tmp_path / "run", "iris")
+    answers = predict(tmp_path / "run", "iris", trust="Forest" in text)  # skops distrusts trees
     assert result["cv_score"] > 0.85 and answers.attrs["score"] > 0.85 and answers.shape == (150, 5)
 
 

@@ -147,7 +147,7 @@ def test_one_pca_per_fold_on_training_rows_only(monkeypatch, solver, n_fits):
 
 
 def test_failures_are_logged_and_rank_last():
-    with pytest.warns(UserWarning, match="1 of 2 trials failed"):
+    with pytest.warns(RuntimeWarning, match="1 of 2 trials failed"):
         search = AdaptiveGASearchCV(SVC(), {"C": [-1, 1]}).fit(X, y)
     assert search.best_params_ == {"C": 1} and sorted(search.cv_results_["rank_test_score"]) == [
         1,

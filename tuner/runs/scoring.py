@@ -59,6 +59,10 @@ class Scoring:
             return cls(name, min(reversed(classes), key=lambda label: (train.y == label).sum()))
         return cls(name)
 
+    @property
+    def needs_probabilities(self) -> bool:
+        return any(part in self.name for part in ("log_loss", "brier", "roc_auc_ov"))
+
     def __call__(self, model: Any, X: Any, y: np.ndarray) -> float:
         if self.name in _OF_PREDICTIONS:
             labels = None if self.positive is None else [self.positive]

@@ -85,6 +85,12 @@ class Tuning:
         ):
             space = space.changed(class_weight=Choice([None, "balanced"]))
         blueprint = space.blueprint(train.layout.image_shape, seed)
+        model = getattr(blueprint.estimator, "steps", [(None, blueprint.estimator)])[-1][1]
+        if scoring.needs_probabilities and not hasattr(model, "predict_proba"):
+            raise InputError(
+                f"the scoring {scoring.name} needs probabilities, which this model gives only "
+                "after the search: try roc_auc"
+            )
         full = blueprint.full_space()
         self._validation = CrossValidation(
             blueprint.estimator, full, train.X, train.y, as_splits(problem.folds),

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -45,6 +46,7 @@ class Folder:
         self._manifest = self.path / manifest
         identity = json.loads(json.dumps(identity))
         check_usable(self.path, resume=resume, manifest=manifest)
+        self._is_new = not self.path.exists()
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             self._lock = FileLock(self.path / _LOCK, thread_local=False)
@@ -68,14 +70,22 @@ class Folder:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._lock.release()
+        logs = self.path.rglob("trials.jsonl")
+        if isinstance(error, InputError) and self._is_new and not any(map(os.path.getsize, logs)):
+            shutil.rmtree(self.path, ignore_errors=True)  # it never got going
 
 
 def check_usable(path: Path, *, resume: bool, manifest: str = "run.json") -> None:
     """Refuse a folder whose content a new run would mix with or overwrite."""
     try:
-        if not path.exists():
+        nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+        if nearest != path and not nearest.is_dir():
+            raise NotADirectoryError(f"{nearest} is a file")
+        if nearest.is_dir() and not os.access(nearest, os.W_OK | os.X_OK):
+            raise PermissionError("permission denied")
+        if nearest != path:
             return
         if not path.is_dir():
             raise InputError(f"{path} is a file, not a folder")

@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -60,13 +60,14 @@ class _BlasLimit:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._limit: Any = None
+        self._limits = ExitStack()
 
     @contextmanager
     def held(self, libraries: ThreadpoolController) -> Iterator[None]:
         with self._lock:
-            if not self._users:
-                self._limit = libraries.select(user_api="blas").limit(limits=1)
+            blas = libraries.select(user_api="blas")
+            if any(library.num_threads != 1 for library in blas.lib_controllers):
+                self._limits.enter_context(blas.limit(limits=1))
             self._users += 1
         try:
             yield
@@ -74,7 +75,7 @@ class _BlasLimit:
             with self._lock:
                 self._users -= 1
                 if not self._users:
-                    self._limit.restore_original_limits()
+                    self._limits.close()
 
 
 _blas_limit = _BlasLimit()

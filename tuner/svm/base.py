@@ -108,14 +108,14 @@ class KernelMachine(BaseEstimator):
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         betas, biases, counts = self._stored_pairs()
         # The compiled loops check no bounds, and a stored model may have been damaged.
-        n, d, total, centre = len(counts), X.shape[1], counts.sum(), self.centre_
+        n, d, total, centre = len(counts), X.shape[1], counts.sum(), np.array(self.centre_, float)
         shapes = [a.shape for a in (self.support_vectors_, betas, biases, counts, centre)]
         expected = [(total, d), (n - 1, total), (n * (n - 1) // 2,), (n,), (d,)]
         if shapes != expected or counts.min() < 0:
             raise InputError("the model is damaged: its arrays do not fit together")
         gram = Gram(self.kernel_, float(self.kernel_shift_), float(self.kernel_unit_))
         points = Points(Rows.of(self.support_vectors_), centre)
-        machine = solver.Machine(np.ascontiguousarray(betas * gram.unit), biases, counts, True)
+        machine = solver.Machine(np.ascontiguousarray(betas * gram.unit), biases.astype(float), counts, True)
         starts, budget = np.concatenate([[0], np.cumsum(counts)]), self.limits().max_values
         step = max(1, _VALUES_AT_ONCE // max(d, n))
         for start in range(0, X.shape[0], step):

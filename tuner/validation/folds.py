@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.utils import get_tags
@@ -236,9 +237,8 @@ def _has_quicker_twin(pca: Any, X: Any) -> bool:
     """Whether `PrincipalComponents` gives the same scores as this PCA, and much sooner."""
     if type(pca) is not PCA or pca.whiten or not isinstance(X, np.ndarray):
         return False
-    makes_arrays = isinstance(
-        clone(pca).set_params(n_components=1).fit_transform(np.eye(2)), np.ndarray
-    )
+    has_own_output = vars(pca).keys() != vars(PCA()).keys()  # from `set_output`
+    makes_arrays = get_config()["transform_output"] == "default" and not has_own_output
     return makes_arrays and X.shape[1] > 2 * len(X)
 
 
