@@ -34,11 +34,20 @@ CACHE = Path("benchmark-cache")
 TUNING = ["glass", "statlog", "wine", "svmguide2", "sonar"]
 TUNING_FUNCTIONS = ["sphere-5", "rastrigin-6", "ellipsoid-8"]
 SECTIONS = {
-    "improved_gaussian": ["iris", "breast_cancer", "ionosphere", "vowel", "vehicle", "credit", "digits", "segment"],
+    "improved_gaussian": [
+        "iris",
+        "breast_cancer",
+        "ionosphere",
+        "vowel",
+        "vehicle",
+        "credit",
+        "digits",
+        "segment",
+    ],
     "kernels": ["breast_cancer", "ionosphere", "vowel"],
     "boosting": ["ionosphere", "breast_cancer"],
     "functions": ["rosenbrock-5", "ackley-8", "griewank-10", "levy-6"],
-}  # fmt: skip
+}
 
 BOOSTING = """
 model = "sklearn.ensemble:GradientBoostingClassifier"
@@ -66,10 +75,14 @@ FUNCTIONS = {
     "ellipsoid": lambda z: z**2 @ 100 ** np.linspace(0, 1, len(z)),
     "rastrigin": lambda z: np.sum(z**2 + 10 - 10 * np.cos(2 * np.pi * z)),
     "rosenbrock": lambda z: np.sum(100 * (z[1:] + 1 - (z[:-1] + 1) ** 2) ** 2 + z[:-1] ** 2),
-    "ackley": lambda z: 20 + np.e - 20 * np.exp(-np.sqrt(np.mean(z**2))) - np.exp(np.cos(10 * np.pi * z).mean()),
-    "griewank": lambda z: 1 + 2.5 * z @ z - np.prod(np.cos(100 * z / np.sqrt(np.arange(len(z)) + 1))),
+    "ackley": lambda z: (
+        20 + np.e - 20 * np.exp(-np.sqrt(np.mean(z**2))) - np.exp(np.cos(10 * np.pi * z).mean())
+    ),
+    "griewank": lambda z: (
+        1 + 2.5 * z @ z - np.prod(np.cos(100 * z / np.sqrt(np.arange(len(z)) + 1)))
+    ),
     "levy": _levy,
-}  # fmt: skip
+}
 
 
 def function_run(name: str, optimizer: str, seed: int) -> dict[str, Any]:
@@ -78,8 +91,10 @@ def function_run(name: str, optimizer: str, seed: int) -> dict[str, Any]:
     result = optimize(
         lambda params: -float(FUNCTIONS[kind](np.array(list(params.values())) - optimum)),
         {f"x{n}": Real(-5, 5) for n in range(int(size))},
-        n_trials=BUDGETS[-1], optimizer=optimizer, seed=seed,
-    )  # fmt: skip
+        n_trials=BUDGETS[-1],
+        optimizer=optimizer,
+        seed=seed,
+    )
     return {"scores": result.trials["score"].tolist()}
 
 
@@ -103,11 +118,18 @@ def model_run(section: str, name: str, optimizer: str, seed: int, folder: Path) 
         runs = compare(
             (data.X if data.layout.text_features else data.X.to_numpy(), y),
             spaces={"space": _recipe() if optimizer == "recipe" else space},
-            optimizers={"recipe": "grid", "pruned": "aga", "shuffled": "aga"}.get(optimizer, optimizer),
+            optimizers={"recipe": "grid", "pruned": "aga", "shuffled": "aga"}.get(
+                optimizer, optimizer
+            ),
             trials=100 if section == "boosting" or optimizer == "shuffled" else BUDGETS[-1],
-            cv=3 if section == "boosting" else 5, prune=optimizer == "pruned",
-            repeats=1, seed=seed, jobs=1, out=Path(scratch, "out"), report=False,
-        ).runs  # fmt: skip
+            cv=3 if section == "boosting" else 5,
+            prune=optimizer == "pruned",
+            repeats=1,
+            seed=seed,
+            jobs=1,
+            out=Path(scratch, "out"),
+            report=False,
+        ).runs
         trials = read_trials(Path(scratch, "out/runs/repeat-0/0"))
     return {
         "scores": (100 * trials["score"].fillna(0)).tolist(),

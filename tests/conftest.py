@@ -31,9 +31,14 @@ def start(tmp_path):
 
     def start(*arguments):
         process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], cwd=tmp_path, text=True, start_new_session=True,
-            stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=os.environ | {"PYTHONPATH": str(ROOT)},
-        )  # fmt: skip
+            [sys.executable, *map(str, arguments)],
+            cwd=tmp_path,
+            text=True,
+            start_new_session=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": str(ROOT)},
+        )
         processes.append(process)
         return process
 

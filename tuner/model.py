@@ -33,7 +33,7 @@ def class_scores(model: Any, X: Any) -> np.ndarray:
 
 
 def calibration_for(margins: np.ndarray, is_true: np.ndarray) -> list[float]:
-    """Platt's slope and intercept, from out-of-fold margins and which of them are for the true class.
+    """Platt's slope and intercept, from out-of-fold margins and which are of the true class.
 
     All classes share one curve: with five photos of a person, one curve each would be noise.
     """

@@ -102,9 +102,15 @@ def _tuned(split: Split, space: str, seed: int, *, on_test: bool) -> tuple[float
         folds = [(np.arange(len(y)), len(y) + np.arange(len(split.y_test)))]
         X, y = np.concatenate([X, split.X_test]), np.concatenate([y, split.y_test])
     tuner = AdaptiveGASearchCV(
-        blueprint.estimator, blueprint.full_space(), optimizer="aga-paper", n_trials=30 * GENERATIONS,
-        cv=folds, refit=False, n_jobs=-1, random_state=seed,
-    ).fit(X, y)  # fmt: skip
+        blueprint.estimator,
+        blueprint.full_space(),
+        optimizer="aga-paper",
+        n_trials=30 * GENERATIONS,
+        cv=folds,
+        refit=False,
+        n_jobs=-1,
+        random_state=seed,
+    ).fit(X, y)
     winner = tuner.trials_.query(f"generation < {GENERATIONS}")["score"].idxmax()
     params = tuner.cv_results_["params"][winner]
     accuracy = split.accuracy(blueprint.estimator.set_params(**params))

@@ -99,10 +99,15 @@ def mirror_pca(experiment: Experiment) -> None:
     """Mirror against plain PCA, on 80/20 splits"""
     modes = {"none": "plain PCA", "left": "left half copied", "average": "halves averaged"}
     splits = (experiment.split(range(40), 8, seed) for seed in range(3 * experiment.repeats))
-    rates = np.array([
-        [split.accuracy(make_pipeline(MirrorSymmetry(mode), Eigenfaces(COMPONENTS))) for mode in modes]
-        for split in splits
-    ]).T  # fmt: skip
+    rates = np.array(
+        [
+            [
+                split.accuracy(make_pipeline(MirrorSymmetry(mode), Eigenfaces(COMPONENTS)))
+                for mode in modes
+            ]
+            for split in splits
+        ]
+    ).T
     rows = [
         [name, spread(rate), spread(rate - rates[0])]
         for name, rate in zip(modes.values(), rates, strict=True)

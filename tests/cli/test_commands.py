@@ -18,7 +18,8 @@ def test_search_then_predict(cli, patients, tmp_path):
         "[red]\\x1b[0m: ",
     ):
         assert words in out
-    assert {"run.json", "trials.jsonl", "trials.csv", "result.json", "predictions.csv", "model.skops", "report.html"} <= set(os.listdir("run"))  # fmt: skip
+    names = "run.json trials.jsonl trials.csv result.json predictions.csv model.skops report.html"
+    assert set(names.split()) <= set(os.listdir("run"))
     status, out, notices = cli("predict", "run", "in.csv")
     table = pd.read_csv(io.StringIO(out))
     assert len(table) == 160 and "probability_=1+1" in table and "'=1+1" in set(table["prediction"])

@@ -31,12 +31,17 @@ def assert_same(data, table):
 
 
 @given(
-    separator=st.sampled_from(",;\t|"), comma=st.booleans(), header=st.booleans(),
-    ending=st.sampled_from(["\n", "\r\n", "\r"]), mark=st.sampled_from(["", "\ufeff"]),
+    separator=st.sampled_from(",;\t|"),
+    comma=st.booleans(),
+    header=st.booleans(),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    mark=st.sampled_from(["", "\ufeff"]),
     title=st.sampled_from([[], [["Ward report"]], [["Ward report", "", "", ""], []]]),
-    padding=st.sampled_from(["", " "]), gap=st.sampled_from([None, [], [""] * 4]),
-    missing=st.sampled_from(["", "NA", "?", "n/a"]), quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-)  # fmt: skip
+    padding=st.sampled_from(["", " "]),
+    gap=st.sampled_from([None, [], [""] * 4]),
+    missing=st.sampled_from(["", "NA", "?", "n/a"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
 def test_any_everyday_saving_gives_the_same_data(
     read, patients, separator, comma, header, ending, mark, title, padding, gap, missing, quoting
 ):

@@ -183,17 +183,26 @@ def test_a_custom_kernel_loads_only_on_trust(run, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "target", "shape"),
     [
-        ("orl", None, (400, 10304)), ("ORL_32x32.mat", None, (400, 1024)),
-        ("tables/sonar.csv", None, (208, 60)), ("tables/ionosphere.csv", None, (351, 34)),
-        ("tables/glass.csv", None, (214, 9)), ("tables/Heart.csv", "AHD", (303, 13)),
-        ("tables/credit.csv", "default", (1000, 20)), ("tables/winequality-red.csv", "quality", (1599, 11)),
-        ("tables/spambase.data", None, (4601, 57)), ("tables/letterdata.csv", "letter", (20000, 16)),
-        ("tables/concrete.csv", "strength", (1030, 8)), ("tables/heart_scale", None, (270, 13)),
-        ("tables/vehicle.scale", None, (846, 18)), ("tables/vowel.scale", None, (528, 10)),
-        ("tables/segment.scale", None, (2310, 19)), ("tables/svmguide1.ds", None, (3089, 4)),
-        ("tables/svmguide1.t.ds", None, (4000, 4)), ("tables/svmguide2.ds", None, (391, 20)),
+        ("orl", None, (400, 10304)),
+        ("ORL_32x32.mat", None, (400, 1024)),
+        ("tables/sonar.csv", None, (208, 60)),
+        ("tables/ionosphere.csv", None, (351, 34)),
+        ("tables/glass.csv", None, (214, 9)),
+        ("tables/Heart.csv", "AHD", (303, 13)),
+        ("tables/credit.csv", "default", (1000, 20)),
+        ("tables/winequality-red.csv", "quality", (1599, 11)),
+        ("tables/spambase.data", None, (4601, 57)),
+        ("tables/letterdata.csv", "letter", (20000, 16)),
+        ("tables/concrete.csv", "strength", (1030, 8)),
+        ("tables/heart_scale", None, (270, 13)),
+        ("tables/vehicle.scale", None, (846, 18)),
+        ("tables/vowel.scale", None, (528, 10)),
+        ("tables/segment.scale", None, (2310, 19)),
+        ("tables/svmguide1.ds", None, (3089, 4)),
+        ("tables/svmguide1.t.ds", None, (4000, 4)),
+        ("tables/svmguide2.ds", None, (391, 20)),
     ],
-)  # fmt: skip
+)
 def test_real_files_from_search_to_prediction(real_data, run, tmp_path, name, target, shape):
     result = run(
         real_data / name, target=target, space="svr" if target == "strength" else None, trials=2

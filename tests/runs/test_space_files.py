@@ -22,8 +22,10 @@ def test_ranges_and_conditions():
 @pytest.mark.parametrize(
     "text",
     [
-        'model = "sklearn.ensemble:RandomForestClassifier"\n[parameters]\nn_estimators = 5\nmax_depth = [2, "None"]',
-        'model = "sklearn.svm:SVC"\n[parameters]\nkernel = ["linear", "laplacian"]\nsigma = [1.0, 2.0]',
+        'model = "sklearn.ensemble:RandomForestClassifier"\n'
+        '[parameters]\nn_estimators = 5\nmax_depth = [2, "None"]',
+        'model = "sklearn.svm:SVC"\n'
+        '[parameters]\nkernel = ["linear", "laplacian"]\nsigma = [1.0, 2.0]',
         'steps = ["sklearn.preprocessing:Normalizer"]\n[parameters]\nnorm = ["l1", "l2"]\nC = 50',
         '[parameters]\nkernel = "chi_squared"\ngamma = [0.5, 1.0]',
     ],

@@ -20,7 +20,7 @@ def log_of(**options):
     return optimize(uneven, LINE, n_trials=50, **options).trials.drop(columns="seconds")
 
 
-@pytest.mark.parametrize("scores", itertools.permutations([0.9, 0.5, math.nan]))
+@pytest.mark.parametrize("scores", list(itertools.permutations([0.9, 0.5, math.nan])))
 def test_nan_never_wins(scores):
     assert optimize(lambda p: scores[p["n"]], {"n": Integer(0, 2)}).best_score == 0.9
 

@@ -53,9 +53,13 @@ def test_random_problems(seed):
     ]
     kernel = [*kernels, Polynomial(), Linear()][seed % 5]
     assert_agrees(
-        X, y, kernel, random.uniform(0.1, 3, len(y)) if seed % 2 else None,
-        C=10 ** random.uniform(-2, 4 if seed % 5 < 3 else 2), class_weight=[None, "balanced", {0: 4}][seed % 3],
-    )  # fmt: skip
+        X,
+        y,
+        kernel,
+        random.uniform(0.1, 3, len(y)) if seed % 2 else None,
+        C=10 ** random.uniform(-2, 4 if seed % 5 < 3 else 2),
+        class_weight=[None, "balanced", {0: 4}][seed % 3],
+    )
 
 
 @pytest.mark.parametrize("kernel", [Gaussian(1.5), Laplacian(2)])

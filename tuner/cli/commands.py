@@ -26,7 +26,7 @@ def _options(arguments: dict[str, Any], optimizers: list[str], spaces: list[str]
     for name in spaces:
         space_path(name)
     given = {field.name: arguments[field.name] for field in dataclasses.fields(Options)}
-    return Options(**given | {"drop": given["drop"] or ()})
+    return Options(**{name: value for name, value in given.items() if value is not None})
 
 
 def search(

@@ -88,7 +88,7 @@ def show_how_to_resume(out: Path) -> None:
 
 @contextmanager
 def progress(total: int, unit: str) -> Iterator[Callable[[str], None]]:
-    """Gives a function to call with a status after each step: a bar, or in a log a line now and then."""
+    """Gives a function to call after each step. Shows a bar, or in a log a line now and then."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 

@@ -16,11 +16,13 @@ _THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_POINT = re.compile(r"[+-]?\d*\.\d+(e[+-]?\d+)?", re.I)
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-DATE = re.compile(
-    rf"(\w+, )?(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{1,2}}\w{{0,2}}[-/. ]+{_MONTH}[-/, ]+\d{{2,4}}"
-    rf"|{_MONTH} \d{{1,2}}\w{{0,2}},? \d{{2,4}}|\d{{4}}年\d+月\d+日)([T, ].*)?",
-    re.I,
+_DATES = (
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}",
+    rf"\d\d?\w?\w?[-/. ]+{_MONTH}[-/, ]+\d{{2,4}}",
+    rf"{_MONTH} \d\d?\w?\w?,? \d{{2,4}}",
+    r"\d{4}年\d+月\d+日",
 )
+DATE = re.compile(rf"(\w+, )?({'|'.join(_DATES)})([T, ].*)?", re.I)
 #: A number with a currency sign, a unit or grouped digits.
 DRESSED_NUMBER = re.compile(r"(\W{0,3}|[A-Z]{3} )\d[\d.,'’\s]*(\s?[^\d\s]{1,4})?")
 

@@ -11,8 +11,8 @@ from tuner.data.dataset import listing
 from tuner.errors import InputError
 
 _IDENTIFIER = re.compile(
-    r"(?i:id|idx|index|row|rowid|row ?(number|no|names?)|no\.?|#|uuid|unnamed: \d+|.*[ _.-]id|id[ _.].*)"
-    r"|.*[a-z]I[dD]"
+    r"(?i:id|idx|index|row|rowid|row ?(number|no|names?)|no\.?|#|uuid|unnamed: \d+"
+    r"|.*[ _.-]id|id[ _.].*)|.*[a-z]I[dD]"
 )
 _FEW = 10  # up to this many distinct values may be categories, whatever they look like
 

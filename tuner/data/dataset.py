@@ -71,8 +71,8 @@ def check_size(n_rows: int, n_features: int) -> None:
         )
     if n_rows * n_features > MAX_VALUES:
         raise InputError(
-            f"{n_rows:,} rows of {n_features:,} features exceed the limit of {MAX_VALUES:,} values: "
-            "use a part of the rows"
+            f"{n_rows:,} rows of {n_features:,} features exceed the limit of {MAX_VALUES:,} "
+            "values: use a part of the rows"
         )
 
 

@@ -94,7 +94,7 @@ def _rows(content: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _fit_of(content: bytes, separator: str) -> tuple[bool, bool, float]:
-    """How well a separator explains the first rows: even widths first, then cells that are numbers."""
+    """How well a separator explains the first rows: even widths, then cells that are numbers."""
     try:
         rows = [row for _, row in islice(_rows(content, separator), 40)]
     except csv.Error:

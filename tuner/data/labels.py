@@ -55,7 +55,7 @@ def _check_classes(classes: list[str], n_rows: int, name: str) -> None:
             f"the target {name!r} has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}: "
             "merge or remove rare ones"
         )
-    spellings = defaultdict(list)
+    spellings: dict[Any, list[str]] = defaultdict(list)
     for label in classes:
         # Short labels such as a and A, or Aa and AA, and padded ones such as 007, are meant.
         if len(label) > 2 or label.lower() == "no" or _PLAIN_NUMBER.fullmatch(label):

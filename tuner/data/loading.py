@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from tuner.errors import InputError
 BUNDLED = ("digits", "iris", "wine", "breast_cancer")
 
 #: A path, a bundled set's name, a DataFrame that includes the target, or a pair (X, y).
-Source = str | os.PathLike[str] | pd.DataFrame | tuple[Any, Any]
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | tuple[Any, Any]
 
 
 def load_data(

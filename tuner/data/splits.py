@@ -26,7 +26,7 @@ def row_hashes(X: pd.DataFrame | np.ndarray) -> np.ndarray:
 
 
 def copies_of(data: Dataset) -> np.ndarray:
-    """A number per row, equal for exact copies, unless the table is so coarse that rows must recur."""
+    """A number per row, equal for exact copies, unless the table is so coarse that rows recur."""
     copies = pd.factorize(row_hashes(data.X))[0]
     if isinstance(data.X, pd.DataFrame) and copies.max() + 1 < 0.75 * len(data):
         counts = data.X.nunique(dropna=False).to_numpy()

@@ -115,7 +115,7 @@ class CommonRegion(TransformerMixin, BaseEstimator):
         if not 0 <= self.coverage <= 1:
             raise InputError(f"coverage must lie between 0 and 1, not {self.coverage}")
         images = as_images(X)
-        mask = np.ones(images.shape[1:], bool)
+        mask: Any = np.ones(images.shape[1:], bool)
         if self.coverage:
             mask = sum(_face_region(image) for image in images) >= self.coverage * len(images)
         self.mask_ = mask if mask.any() else ~mask

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from tuner.errors import InputError
 from tuner.space import Genes, Key, Params, Space, SpaceLike
+from tuner.space.ranges import is_whole
 
 #: What candidates are ranked by, greatest first: the score, then the tie-break.
 Merit = tuple[float, float]
@@ -95,7 +96,7 @@ class Optimizer:
     ) -> None:
         if direction not in ("maximize", "minimize"):
             raise InputError(f"direction must be 'maximize' or 'minimize', not {direction!r}")
-        if not isinstance(seed, numbers.Integral) or not 0 <= seed < 2**32:
+        if not is_whole(seed) or not 0 <= seed < 2**32:
             raise InputError(f"the seed must be a whole number from 0 to 2**32 - 1, not {seed!r}")
         if generation_size is not None and generation_size < 1:
             raise InputError(f"the generation size must be at least 1, not {generation_size}")
@@ -175,8 +176,8 @@ class Optimizer:
         if len(candidates) != len(scores):
             raise InputError(f"got {len(candidates)} candidates but {len(scores)} scores")
         for candidate, score in zip(candidates, scores, strict=True):
-            is_ours = isinstance(candidate, Candidate)
-            key = candidate.proposal.key if is_ours else self.space.key_of(candidate)  # type: ignore[attr-defined]
+            proposal = getattr(candidate, "proposal", None)
+            key = proposal.key if proposal else self.space.key_of(candidate)
             if self._pending.pop(key, None) is None:
                 raise InputError(f"{dict(candidate)} was not asked for, or was told already")
             merit = self.merits[key] = self.merit_of(Outcome.of(score))

@@ -20,7 +20,7 @@ class Screen:
         self._merits, self._ranks = np.empty((0, 2)), np.empty(0)
 
     def _places_of(self, proposals: Sequence[Proposal]) -> np.ndarray:
-        """Coordinates in which inactive genes count for nothing, and choices are equally far apart."""
+        """Coordinates in which inactive genes do not count, and choices are equally far apart."""
         genes = np.array([proposal.genes for proposal in proposals])
         if self._is_plain:
             return genes

@@ -114,7 +114,8 @@ class Comparison:
         p_value = self.ranks["friedman_p"][0]
         finding = "the ranks differ" if p_value < LEVEL else "inconclusive"
         rows = [[row.contender, f"{row.mean_rank:.2f}"] for row in self.ranks.itertuples()]
-        caption = f"Mean rank over {n_sets} data sets; 1 is best. Friedman test: p = {p_value:.2g}, {finding}."
+        caption = f"Mean rank over {n_sets} data sets; 1 is best. "
+        caption += f"Friedman test: p = {p_value:.2g}, {finding}."
         return [main, TextTable(["Contender", "Mean rank"], rows, numeric=[1], caption=caption)]
 
     def _cells(self, row: Any) -> list[str]:
@@ -137,7 +138,8 @@ class Comparison:
         n_repeats, unit = self.runs["repeat"].nunique(), " in %" * is_share(self.scoring)
         repeats = "searches on one fixed split" if self.has_fixed_split else "random splits"
         test = "" if self.has_fixed_split else (
-            ", by Nadeau and Bengio's corrected t-test; verdicts use Holm's adjustment, intervals do not"
+            ", by Nadeau and Bengio's corrected t-test; "
+            "verdicts use Holm's adjustment, intervals do not"
         )  # fmt: skip
         return (
             f"Held-out {self.scoring}{unit}: mean ± standard deviation over {n_repeats} {repeats}, "

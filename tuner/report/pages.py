@@ -56,7 +56,8 @@ def _facts(run: Run) -> list[tuple[str, str]]:
         if run.best:
             score = format_score(run.best.score, run.scoring)
             facts[:0] = [("Best so far", describe_params(run.best.params)), ("Its score", score)]
-    setup = f"{run.manifest.get('optimizer', {}).get('name')}, seed {run.manifest['settings'].get('seed')}"
+    optimizer = run.manifest.get("optimizer", {}).get("name")
+    setup = f"{optimizer}, seed {run.manifest['settings'].get('seed')}"
     if "space_name" in run.manifest:
         setup += f", space {run.manifest['space_name']}"
     return [*facts, ("Optimizer", setup)]

@@ -98,19 +98,21 @@ def result_lines(result: dict[str, Any]) -> list[tuple[str, str]]:
     def score(name: str, metric: str = scoring) -> str:
         return format_score(result[name], metric)
 
-    spread = format_score(result["cv_std"], scoring, unit=False)
+    cv = f"{score('cv_score')} ± {format_score(result['cv_std'], scoring, unit=False)}"
+    held_out = f"{score('test_score')} on {result['n_test']} rows"
     lines = [
         ("Best parameters", describe_params(result["best_params"])),
-        (f"CV {scoring}", f"{score('cv_score')} ± {spread} across folds (optimistic: it picked the winner)"),
-        (f"Held-out {scoring}", f"{score('test_score')} on {result['n_test']} rows that the search never saw"),
-        (result["baseline"][0].upper() + result["baseline"][1:], f"{score('baseline_score')} on the same rows"),
-    ]  # fmt: skip
+        (f"CV {scoring}", f"{cv} across folds (optimistic: it picked the winner)"),
+        (f"Held-out {scoring}", f"{held_out} that the search never saw"),
+        (result["baseline"].replace("unt", "Unt"), f"{score('baseline_score')} on the same rows"),
+    ]
     if result["positive"] is not None:
         lines.append(("Positive class", str(result["positive"])))
     if result.get("uneven_classes"):
         recalls = [f"{name}: {100 * value:.1f}%" for name, value in result["recall"].items()]
+        majority, own = (score(name, "accuracy") for name in ("majority_accuracy", "accuracy"))
         lines += [
-            ("Majority baseline", f"{score('majority_accuracy', 'accuracy')} accuracy, against {score('accuracy', 'accuracy')}"),
+            ("Majority baseline", f"{majority} accuracy, against {own}"),
             ("Balanced accuracy", score("balanced_accuracy", "accuracy")),
             ("Recall by class", ", ".join(recalls)),
         ]  # fmt: skip

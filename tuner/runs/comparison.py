@@ -1,13 +1,10 @@
 """Many searches on equal terms: data sets x spaces x optimizers x repeats."""
 
-import math
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,28 +14,17 @@ from tuner.data.dataset import listing
 from tuner.data.loading import BUNDLED
 from tuner.errors import InputError
 from tuner.files import as_csv, write_atomically, write_json
-from tuner.optimizers import OptimizerLike, Outcome, make_optimizer
+from tuner.optimizers import Outcome, make_optimizer
 from tuner.report.comparison import Comparison, contender_names
 from tuner.runs.baseline import untuned
-from tuner.runs.contenders import Contender, as_list, contenders
+from tuner.runs.contenders import as_list, contenders
 from tuner.runs.options import Options
-from tuner.runs.problem import make_problem, read_data
-from tuner.runs.tuning import Tuning
-from tuner.space import Integer, Space
-from tuner.study.folder import Folder, TrialLog, check_usable
-from tuner.study.job import Done, Job, Task
-from tuner.study.workers import Placement, start_workers
+from tuner.runs.problem import read_data
+from tuner.runs.runner import Entry, Runner
+from tuner.study.folder import Folder, check_usable
 
 MANIFEST = "comparison.json"
 TRIALS = 200
-_RUNS_IN_FLIGHT = 32  # on a cluster, whose workers they keep busy between them
-
-
-class _Run(NamedTuple):
-    data: str
-    space: Contender
-    optimizer: str
-    repeat: int
 
 
 def compare(
@@ -71,7 +57,8 @@ def compare(
     **options
         Those of the command line: `trials` (200), `target`, `cv`, `scoring`, `jobs` and so on.
     """
-    settings = Options(**{"trials": TRIALS} | options)
+    options.setdefault("trials", TRIALS)
+    settings = Options(**options)
     job = Comparing(data, spaces, kernels, optimizers, repeats, baseline, settings, out, resume)
     comparison = job.run()
     if out is not None and report:
@@ -79,51 +66,6 @@ def compare(
 
         write_report(out)
     return comparison
-
-
-@dataclass
-class _Runner:
-    """Does one whole run as a trial, so that runs get the study's workers and their protections."""
-
-    runs: list[_Run]
-    datasets: dict[str, tuple[Dataset, Dataset | None]]
-    optimizers: dict[str, OptimizerLike]
-    options: Options
-    out: Path | None
-
-    def tuning(self, run: _Run) -> Tuning:
-        optimizer, seed = self.optimizers.get(run.optimizer, "grid"), self.options.seed + run.repeat
-        problem = make_problem(*self.datasets[run.data], self.options, seed)
-        return Tuning(problem, run.space, optimizer, self.options, seed)
-
-    def __call__(self, params: Mapping[str, int]) -> Outcome:
-        start, run = time.perf_counter(), self.runs[params["run"]]
-        tuning = self.tuning(run)
-        with ExitStack() as stack:
-            log = None
-            if self.out is not None:
-                path = self.out / "runs" / f"repeat-{run.repeat}" / str(self._position(run))
-                notes = {"data": run.data, "space_name": run.space.name}
-                folder = stack.enter_context(Folder(path, tuning.identity(), notes, resume=True))
-                log = stack.enter_context(closing(TrialLog(folder)))
-            result = tuning.run(log)
-        problem, history = tuning.problem, result.history
-        score = problem.test_score(tuning.fit(result.best_params, problem.train))
-        replayed = sum(trial.seconds for trial in log.earlier.values()) if log else 0
-        best_so_far = np.fmax.accumulate([trial.score for trial in history])
-        numbers = {
-            "cv_score": [result.best_score],
-            "seconds": [time.perf_counter() - start + replayed],
-            "n_trials": [len(history)],
-            "trials_to_best": [int(np.argmax(best_so_far == result.best_score)) + 1],
-            "n_train": [len(problem.train)],
-            "n_test": [len(problem.test)],
-            "curve": best_so_far.tolist(),
-        }
-        return Outcome(score, fold_details=numbers)
-
-    def _position(self, run: _Run) -> int:
-        return [other for other in self.runs if other.repeat == run.repeat].index(run)
 
 
 class Comparing:
@@ -156,7 +98,7 @@ class Comparing:
         datasets = _read_all(data, options, regression=found[0].is_regression)
         self.datasets = [rows for rows, _ in datasets.values()]
         self.runs = [
-            _Run(name, space, optimizer, repeat)
+            Entry(name, space, optimizer, repeat)
             for repeat in range(repeats)
             for name, (rows, _) in datasets.items()
             for space, optimizer in [
@@ -165,7 +107,7 @@ class Comparing:
             ]
         ]
         _check_distinct([space.name for space in found], "spaces")
-        self._runner = _Runner(self.runs, datasets, dict(optimizers), options, self.out)
+        self._runner = Runner(self.runs, datasets, dict(optimizers), options, self.out)
         self._frame = pd.DataFrame(
             [(run.data, run.space.name, run.optimizer, run.repeat) for run in self.runs],
             columns=["data", "space", "optimizer", "repeat"],
@@ -200,7 +142,7 @@ class Comparing:
                 stack.enter_context(folder)
                 self._check_budget(self.out)
             outcomes = {}
-            for done in stack.enter_context(closing(self._finished_runs())):
+            for done in stack.enter_context(closing(self._runner.run_all())):
                 outcomes[done.number] = done.outcome
                 on_run()
             comparison = Comparison(*self._tabulate(outcomes), **notes)  # type: ignore[arg-type]
@@ -217,25 +159,6 @@ class Comparing:
             most := max((log.read_bytes().count(b"\n") for log in logs), default=0)
         ) > self._options.trials:
             raise InputError(f"some runs already have {most} trials: ask for no fewer")
-
-    def _finished_runs(self) -> Iterator[Done]:  # a generator, so that closing it stops the workers
-        options, runner = self._options, self._runner
-        backend, n_jobs = options.placement("processes").resolve()
-        scheduler = options.scheduler or getattr(backend, "client", None)
-        with ExitStack() as stack:
-            if scheduler is not None:
-                from tuner.study.cluster import connected
-
-                scheduler, n_jobs = stack.enter_context(connected(scheduler)), _RUNS_IN_FLIGHT
-            # Where trials go to other processes anyway, threads are enough to drive the runs.
-            is_driving = scheduler is not None or options.trial_time_limit is not None
-            runner = replace(runner, options=replace(options, jobs=1, scheduler=scheduler))
-            placement = Placement(
-                min(n_jobs, len(self.runs)), "threads" if is_driving else "processes"
-            )
-            job = Job(runner, Space({"run": Integer(0, len(self.runs) - 1)}))
-            workers = stack.enter_context(start_workers(job, placement, is_local=True))
-            yield from workers.run([Task(n, (n,)) for n in range(len(self.runs))], math.inf)
 
     def _tabulate(self, outcomes: Mapping[int, Outcome]) -> tuple[pd.DataFrame, list[list[float]]]:
         rows, curves = [], []

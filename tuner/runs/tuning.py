@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +53,8 @@ class OwnModel(NamedTuple):
         return Blueprint(estimator, Space(self.space))
 
 
-class _Objective(NamedTuple):
+@dataclass(frozen=True)
+class _Objective:
     """Cross-validation, for candidates under their short names."""
 
     blueprint: Blueprint
@@ -66,7 +68,7 @@ class _Objective(NamedTuple):
 
 
 class Tuning:
-    """Checks all that can be checked when made, so that bad input fails before any file is written."""
+    """Checks all that it can when made, so that bad input fails before any file is written."""
 
     def __init__(
         self,

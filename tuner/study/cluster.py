@@ -87,13 +87,13 @@ class _Resident(distributed.WorkerPlugin):
 
 
 def _run_on_worker(name: str, task: Task) -> Done:
-    worker = distributed.get_worker()
+    worker: Any = distributed.get_worker()
     # Dask retries a task whose worker died, so a task that kills workers would go through them
     # all. Each start is recorded on the scheduler, and a second start is made in a sandbox.
     client, mark = distributed.get_client(), [name, str(task.number)]
     is_suspect = client.get_metadata(mark, False)
     client.set_metadata(mark, True)
-    return worker.plugins[name].run(task, is_suspect)  # type: ignore[no-any-return]
+    return worker.plugins[name].run(task, is_suspect)
 
 
 class _Cluster:
@@ -127,7 +127,7 @@ class _Cluster:
     @staticmethod
     def _result(future: Any, task: Task) -> Done:
         try:
-            return future.result()  # type: ignore[no-any-return]
+            return future.result()
         except distributed.KilledWorker:
             return Done(task.number, Outcome(status="crashed", reason="its workers died"), 0.0)
         except Exception as error:

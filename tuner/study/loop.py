@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import numbers
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
@@ -14,6 +13,7 @@ from tuner.errors import InputError, NoResultError, NoResultTypeError
 from tuner.optimizers import Candidate, Optimizer
 from tuner.optimizers.base import WORST, Merit
 from tuner.space import Params
+from tuner.space.ranges import is_whole
 from tuner.study.folder import TrialLog
 from tuner.study.job import Done, Job, Task
 from tuner.study.trials import Trial, trials_frame
@@ -38,7 +38,7 @@ class Stops:
     patience: int | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.n_trials, numbers.Integral) or self.n_trials < 1:
+        if not is_whole(self.n_trials) or self.n_trials < 1:
             raise InputError(f"trials must be a whole number of at least 1, not {self.n_trials!r}")
         for name, value in (("the time limit", self.time_limit), ("patience", self.patience)):
             if value is not None and not value > 0:

@@ -55,7 +55,7 @@ class Sandbox:
             self._load()
         start = time.perf_counter()
         try:
-            return self._executor.submit(_run, task).result(self._time_limit)  # type: ignore[no-any-return]
+            return self._executor.submit(_run, task).result(self._time_limit)
         except TimeoutError:
             outcome = Outcome(status="timeout", reason=f"stopped after {self._time_limit:g} s")
         except loky.BrokenProcessPool:

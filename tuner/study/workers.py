@@ -1,7 +1,6 @@
 """Where trials run: in the caller's thread, on threads, in processes or on a cluster."""
 
 import ctypes
-import numbers
 import queue
 import threading
 import time
@@ -14,6 +13,7 @@ import joblib
 from joblib.parallel import get_active_backend
 
 from tuner.errors import InputError
+from tuner.space.ranges import is_whole
 from tuner.study.job import Done, Job, Task, single_threaded
 
 
@@ -33,9 +33,7 @@ class Placement:
     scheduler: Any = None
 
     def __post_init__(self) -> None:
-        if self.n_jobs is not None and not (
-            isinstance(self.n_jobs, numbers.Integral) and self.n_jobs
-        ):
+        if self.n_jobs is not None and not (is_whole(self.n_jobs) and self.n_jobs):
             raise InputError(f"jobs must be a whole number other than 0, not {self.n_jobs!r}")
         if self.trial_time_limit is not None and not self.trial_time_limit > 0:
             raise InputError(f"the trial time limit must be positive, not {self.trial_time_limit}")

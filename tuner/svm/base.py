@@ -115,7 +115,9 @@ class KernelMachine(BaseEstimator):
             raise InputError("the model is damaged: its arrays do not fit together")
         gram = Gram(self.kernel_, float(self.kernel_shift_), float(self.kernel_unit_))
         points = Points(Rows.of(self.support_vectors_), centre)
-        machine = solver.Machine(np.ascontiguousarray(betas * gram.unit), biases.astype(float), counts, True)
+        machine = solver.Machine(
+            np.ascontiguousarray(betas * gram.unit), biases.astype(float), counts, True
+        )
         starts, budget = np.concatenate([[0], np.cumsum(counts)]), self.limits().max_values
         step = max(1, _VALUES_AT_ONCE // max(d, n))
         for start in range(0, X.shape[0], step):

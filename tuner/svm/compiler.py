@@ -14,9 +14,8 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only other compiled functions call."""
-    return numba.njit(
-        function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS
-    )
+    no_wrappers: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(function, forceinline=True, **_OPTIONS | no_wrappers)
 
 
 def compiled(function: Callable[..., Any], *, nogil: bool = True) -> Any:

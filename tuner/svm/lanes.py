@@ -10,12 +10,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 WIDTH = 16
 TAG_LIMIT = 1024  # positions below this fit in the low bits that `tagged` gives up
+
+intrinsic: Any = extending.intrinsic  # Numba's annotations miss that callers leave out `typer`
 
 _INT = ir.IntType(32)
 _INTS = ir.VectorType(_INT, WIDTH)

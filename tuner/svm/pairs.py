@@ -178,7 +178,7 @@ def advance(
     tol: float,
     max_steps: int,
 ) -> int:
-    """Work on the open pairs. Until all are finished, returns the number of rows for Python to fill.
+    """Work on the open pairs. Until all are finished, returns how many rows Python must fill.
 
     `state` holds the betas and the residuals, each laid out as LIBSVM's coefficients: for the pair
     a < b, class a's are in row b - 1 and class b's in row a. `ledger` says where each row of the

@@ -72,7 +72,8 @@ class KernelSVR(RegressorMixin, KernelMachine):
         betas = machine.betas.reshape(2, -1).sum(axis=0) * (scale / gram.unit)
         support = np.flatnonzero(betas)
         self._keep_support(gram, points, support)
-        self.dual_coef_, self.intercept_ = betas[None, support], machine.biases * scale + centre
+        self.dual_coef_: np.ndarray = betas[None, support]
+        self.intercept_: np.ndarray = machine.biases * scale + centre
         self.n_iter_ = max(1, int(machine.steps[0]))
         return self
 

@@ -51,7 +51,7 @@ class Limits(NamedTuple):
 
 
 def _kernel_memory(size: int) -> np.ndarray:
-    """Room for kernel values. Each thread keeps up to 64 MB: fresh pages cost more than the sums."""
+    """Room for kernel values. Each thread keeps up to 64 MB, since fresh pages are slow."""
     memory = getattr(_scratch, "memory", None)
     if memory is None or len(memory) < size:
         memory = aligned(size)

@@ -29,7 +29,7 @@ _CACHED_VALUES = 32_768  # columns are taken in runs that stay in the processor'
 @brief
 def to_cache_line(memory: np.ndarray) -> int:
     """The position of the first value of a float32 array that starts a cache line."""
-    return -np.int64(memory.ctypes.data) // 4 % WIDTH
+    return int(-np.int64(memory.ctypes.data) // 4 % WIDTH)
 
 
 @brief
@@ -108,7 +108,7 @@ def fill(
     first_panel: int,
     formula: tuple[float, ...],
 ) -> None:
-    """Set ``out[slots[i]]`` to the formula of row ``chosen[i]`` against the columns from a panel on."""
+    """Set ``out[slots[i]]`` to the formula of row ``chosen[i]`` with columns from a panel on."""
     n_panels, n_features, _ = panels.shape
     last, stride = len(chosen) - 1, out.shape[1]
     run = max(1, _CACHED_VALUES // (n_features * WIDTH))

@@ -27,11 +27,11 @@ class Cache:
         with self._lock:
             if key in self._entries:
                 self._entries.move_to_end(key)
-                return self._entries[key][0]  # type: ignore[no-any-return]
+                return self._entries[key][0]
             turn = self._in_progress.setdefault(key, threading.Lock())
         with turn:
             if (entry := self._entries.get(key)) is not None:
-                return entry[0]  # type: ignore[no-any-return]
+                return entry[0]
             try:
                 value = compute()
                 self._store(key, value)

@@ -167,7 +167,8 @@ class Folds:
         if not depth:
             return self.raw(fold)
         rows, fitted = self._all_rows(params, depth)
-        return FoldData(*(take(rows, part) for part in self.splits[fold]), fitted)
+        train, validation = self.splits[fold]
+        return FoldData(take(rows, train), take(rows, validation), fitted)
 
     def _all_rows(self, params: Params, depth: int) -> tuple[Any, tuple[Any, ...]]:
         def compute() -> tuple[Any, tuple[Any, ...]]:
@@ -210,7 +211,7 @@ class Folds:
         return self._cache.get((fold, "whole", position, self.signature(params, position)), compute)
 
     def _whole_for(self, count: Any, fold: int, params: Params, position: int) -> FoldData | None:
-        """The same, unless `count` is a case for an ordinary fit, or for scikit-learn's own error."""
+        """The same, unless `count` calls for an ordinary fit or for scikit-learn's own error."""
         if count is None or count < 1 or (whole := self._whole_pca(fold, params, position)) is None:
             return None
         is_too_many = count > whole.train.shape[1] and isinstance(

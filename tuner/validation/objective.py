@@ -181,7 +181,7 @@ class CrossValidation:
         parts = [("test", data.validation, validation)]
         if self._train_scores:
             parts.append(("train", data.train, train))
-        numbers = {}
+        numbers: dict[str, float] = {}
         for part, X, rows in parts:
             y = () if self.folds.y is None else (take(self.folds.y, rows),)
             for label, metric in self._metrics.items():

@@ -68,7 +68,7 @@ def _kernel_notices(objective: CrossValidation, space: Space) -> list[str]:
         return notices
     for params in _probes(space, 12):
         model = step.build(params)
-        kernel = (
+        kernel: Any = (
             as_kernel(model.kernel)
             if isinstance(model, KernelMachine)
             else getattr(model, "kernel", None)

@@ -61,7 +61,8 @@ class SvmFolds:
         for_kernel = {name[8:]: own.pop(name) for name in list(own) if name.startswith("kernel__")}
         if not own.keys() <= vars(model).keys():
             return None
-        vars(model).update(own)
+        for name, value in own.items():
+            setattr(model, name, value)
         model.kernel = self._kernel(model.kernel, for_kernel)
         return model
 

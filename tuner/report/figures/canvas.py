@@ -57,7 +57,7 @@ def panels(
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=9)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         plots.append(axes)
     return figure, plots
 

@@ -1,5 +1,7 @@
 """How a search went."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -34,12 +36,12 @@ def progress(run: RunLike) -> Figure:
     """The best score so far, and each generation's mean."""
     run = as_run(run)
     generations = (run.sign * run.trials["score"]).groupby(run.trials["generation"])
-    figure, (axes,) = panels(1, height=2.3)
+    figure, (axes,) = panels(1, height=2.3, legend=0.3)
     best, mean = run.sign * generations.max().cummax().ffill(), run.sign * generations.mean()
     marker = "o" if len(best) < 12 else ""
     axes.plot(best, color=COLOURS[0], drawstyle="steps-post", marker=marker, label="best so far")
     axes.plot(mean, color=COLOURS[1], linewidth=1, marker=marker, label="mean of the generation")
-    axes.legend(loc="lower right" if run.sign > 0 else "upper right", frameon=False)
+    figure.legend(loc="upper center", ncols=2, frameon=False)
     show_scores(axes.yaxis, run.scoring)
     name_axes(axes, "Generation", label(run.scoring))
     return figure
@@ -84,10 +86,12 @@ def parameters(run: RunLike) -> Figure:
         axes.plot(
             codes, [t.score for t in shown], ".", color=COLOURS[0], alpha=0.4, markeredgewidth=0
         )
-        if run.best and run.best.key[position] is not None:
-            axes.plot(run.best.key[position], run.best.score, "*", color=COLOURS[1], markersize=11)
+        if run.best and (winner := run.best.key[position]) is not None:
+            axes.plot(winner, run.best.score, "*", color=COLOURS[1], markersize=11)
         if kind["type"] == "choice":
-            slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+            slant: Any = (
+                {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+            )
             axes.set_xticks(
                 range(len(kind["values"])), [label(v, 18) for v in kind["values"]], **slant
             )
@@ -99,7 +103,9 @@ def parameters(run: RunLike) -> Figure:
                 LogLocator(subs=(1, 2, 5) if is_narrow else (1,), numticks=6)
             )
             axes.xaxis.set_minor_locator(NullLocator())
-            axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            axes.xaxis.set_major_formatter(
+                FuncFormatter(lambda x, _: f"{x / 1000:g}k" if 1e3 <= x < 1e6 else f"{x:g}")
+            )
         elif kind["type"] == "integer":
             axes.locator_params("x", integer=True)
         _zoom(axes, run)
