@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tuner.errors import InputError
@@ -13,7 +13,7 @@ SCALINGS = ("balanced", "standard", "minmax", "none")
 MAX_CATEGORIES = 500  # per text column; rarer values are treated as unseen
 
 
-class UnitDistanceScaler(TransformerMixin, BaseEstimator):
+class UnitDistanceScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Multiply by one number, so that the training rows' mean squared distance is 1.
 
     One set of ranges for a kernel's width then suits every data set.
@@ -92,7 +92,7 @@ class PrincipalComponents(TransformerMixin, BaseEstimator):
         return scores @ self.components_ + self.mean_
 
 
-class RangeScaler(TransformerMixin, BaseEstimator):
+class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Scale each column to [-1, 1] by the training rows' bounds, as the paper does its scores."""
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -20,7 +20,8 @@ def test_a_worked_example():
 
 
 def test_equal_differences_are_no_proof():
-    assert corrected_t_test([0.01] * 3, 1 / 3).p_value == 0.25
+    assert corrected_t_test([0.01] * 10, 1 / 3, resolution=0.01).p_value > 0.05
+    assert corrected_t_test([0.6] * 3, 1 / 3, resolution=0.01).p_value < 0.001
     assert corrected_t_test([0] * 10, 1 / 3).p_value == 1
 
 

@@ -1,4 +1,5 @@
 import hashlib
+import importlib
 import os
 
 import psutil
@@ -24,3 +25,11 @@ def test_crashes_and_hangs_cost_only_their_own_trial(n_jobs, tmp_path):
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
     replayed = optimize(lambda params: 0, {"n": Integer(0, 9)}, **options).trials
     assert replayed.drop(columns="seconds").equals(trials.drop(columns="seconds"))
+
+
+def test_a_reused_worker_sees_edited_code(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for value in (1, 222):
+        (tmp_path / "edited.py").write_text(f"def score(params):\n    return {value}")
+        module = importlib.reload(importlib.import_module("edited"))
+        assert optimize(module.score, {"n": [0]}, trial_time_limit=20).best_score == value

@@ -144,3 +144,12 @@ def waived(estimator):
 @parametrize_with_checks([KernelSVC(), KernelSVR()], expected_failed_checks=waived)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "rows", "value"), [(Polynomial(), [0], 9999), (Gaussian(), [0, 149], 1e8)]
+)
+def test_outliers_do_not_blur_the_other_rows(kernel, rows, value):
+    X, y = load_iris(return_X_y=True)
+    X[rows, 0] = value
+    assert KernelSVC(kernel).fit(X, y).score(X, y) > 0.97

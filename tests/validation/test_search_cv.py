@@ -176,3 +176,41 @@ def test_resume_refuses_other_data(tmp_path):
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_splits_given_as_masks():
+    folds = np.arange(len(y)) % 3
+    cv = [(folds != n, folds == n) for n in range(3)]
+    assert_equals_grid_search(SVC(), {"C": C}, pd.DataFrame(X), pd.Series(y), cv=cv)
+
+
+def test_subclasses_keep_their_own_behaviour():
+    class WithoutFirst(PCA):
+        def fit_transform(self, X, y=None):
+            return super().fit_transform(X)[:, 1:]
+
+        def transform(self, X):
+            return super().transform(X)[:, 1:]
+
+    class Timid(Pipeline):
+        def predict(self, X):
+            return super().predict(X).clip(max=1)
+
+    for kind, pca in ((Pipeline, WithoutFirst()), (Timid, PCA())):
+        model = kind([("pca", pca), ("model", SVC())])
+        assert_equals_grid_search(model, {"pca__n_components": [2, 3, 4]}, X, y, scoring="accuracy")
+
+
+def test_a_failing_second_metric_does_not_change_the_winner():
+    scoring = {"first": "accuracy", "second": lambda model, X, y: 1 / (10 - model.C)}
+    search = AdaptiveGASearchCV(SVC(), {"C": [0.01, 10]}, scoring=scoring, refit="first")
+    with pytest.warns(UserWarning, match="test_second failed"):
+        assert search.fit(X, y).best_params_ == {"C": 10}
+
+
+def test_a_scorer_that_returns_a_dict_is_followed_by_its_first_entry():
+    def scoring(model, X, y):
+        return {"right": model.score(X, y), "small": -model.C}
+
+    search = AdaptiveGASearchCV(SVC(), {"C": [0.01, 10]}, scoring=scoring, refit=False)
+    assert search.fit(X, y).best_params_ == {"C": 10}

@@ -40,6 +40,7 @@ def make_optimizer(
         kind = getattr(import_module(f"{__name__}.{module}"), class_name)
     else:
         raise InputError(f"unknown optimizer {name!r}; choose from {', '.join(OPTIMIZERS)}")
-    options = {"initial": initial, "generation_size": generation_size}
-    given = {key: value for key, value in options.items() if value not in ((), None)}
-    return kind(space, direction=direction, seed=seed, **given)
+    options: dict[str, Any] = {"direction": direction, "seed": seed}
+    if generation_size is not None:  # what is not given is left to a `functools.partial`
+        options["generation_size"] = int(generation_size)
+    return kind(space, **options | ({"initial": initial} if initial else {}))

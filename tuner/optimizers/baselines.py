@@ -32,11 +32,12 @@ class GridSearch(Optimizer):
     def _refinements(self) -> Iterator[Key]:
         sizes = [kind.size for kind in self.space.ranges if not isinstance(kind, Choice)]
         for level in range(1, 20):
-            points = 2**level + 1
+            points, n_known = 2**level + 1, len(self.merits)
             grid = self.space.grid(points)
             while keys := list(islice(grid, _SHUFFLED_AT_ONCE)):
                 if sizes:  # so that a budget that ends midway has not seen one corner only
                     self.random.shuffle(keys)
                 yield from keys
-            if points >= max(sizes, default=0):
+            # In the long tail of a discrete distribution, finer quantiles find little that is new.
+            if points >= max(sizes, default=0) or points > 1000 + 16 * n_known:
                 return

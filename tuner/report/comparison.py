@@ -57,8 +57,9 @@ class Comparison:
         table = table.reset_index()
         scores = runs.pivot(index="repeat", columns="contender", values="test_score")
         ratio = (runs["n_test"] / runs["n_train"]).mean()
+        resolution = 1 / runs["n_test"].mean()
         tests = pd.DataFrame([
-            corrected_t_test((scores[name] - scores[self.baseline]).dropna(), ratio)
+            corrected_t_test((scores[name] - scores[self.baseline]).dropna(), ratio, resolution)
             for name in table["contender"]
         ])  # fmt: skip
         tests[table["contender"] == self.baseline] = math.nan
@@ -80,13 +81,12 @@ class Comparison:
             verdict = "" if math.isnan(row.difference) else "untested: one split"
         elif row.p_holm < LEVEL:
             verdict = "better" if row.difference > 0 else "worse"
-        elif bound := max(-row.ci_low, row.ci_high):
+        else:
+            bound = max(-row.ci_low, row.ci_high)
             points = " points" * is_share(self.scoring)
             verdict = (
                 f"inconclusive within ±{format_score(bound, self.scoring, unit=False)}{points}"
             )
-        else:
-            verdict = "inconclusive: the same score on each split"
         return "; ".join(filter(None, [verdict, failures]))
 
     @cached_property

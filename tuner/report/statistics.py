@@ -18,19 +18,22 @@ class Difference(NamedTuple):
     p_value: float
 
 
-def corrected_t_test(differences: Sequence[float], test_to_train: float) -> Difference:
+def corrected_t_test(
+    differences: Sequence[float], test_to_train: float, resolution: float = 1e-12
+) -> Difference:
     """Nadeau and Bengio's (2003) test of the paired differences from repeated random splits.
 
     The splits share rows, so the variance of the mean is (1/n + n_test/n_train) s², not s²/n.
+    Where all differences are equal, s is taken as `resolution`, the worth of one test row.
     """
     values = np.asarray(differences, dtype=float)
     n, mean = len(values), float(values.mean()) if len(values) else math.nan
     if n < 2:
         return Difference(mean, math.nan, math.nan)
-    error = math.sqrt((1 / n + test_to_train) * values.var(ddof=1))
-    if error < 1e-12 * max(1, abs(mean)):
-        # Scores are coarse, so equal differences happen by chance. The sign test still holds.
-        return Difference(mean, 0.0, 1.0 if abs(mean) < 1e-12 else 2.0 ** (1 - n))
+    spread = float(values.std(ddof=1))
+    if spread < 1e-12 * max(1, abs(mean)):  # coarse scores can agree on every split by chance
+        spread = resolution
+    error = math.sqrt(1 / n + test_to_train) * spread
     p_value = 2 * stats.t.sf(abs(mean) / error, n - 1)
     return Difference(mean, float(stats.t.ppf(1 - LEVEL / 2, n - 1) * error), float(p_value))
 

@@ -93,6 +93,8 @@ class Comparing:
         found = contenders(spaces, kernels)
         if not isinstance(optimizers, Mapping):
             optimizers = {getattr(o, "__name__", str(o)): o for o in as_list(optimizers)}
+        if not optimizers:
+            raise InputError("give at least one optimizer")
         for optimizer in optimizers.values():
             make_optimizer(optimizer, {"any": [0]})
         datasets = _read_all(data, options, regression=found[0].is_regression)
@@ -153,7 +155,9 @@ class Comparing:
         return comparison
 
     def _check_budget(self, out: Path) -> None:
-        """A smaller budget would fail every run that has gone past it."""
+        """A smaller budget would fail the runs that have gone past it, or drop their results."""
+        if (out / "runs" / f"repeat-{self.runs[-1].repeat + 1}").exists():
+            raise InputError("the comparison already has more repeats: ask for no fewer")
         logs = out.glob("runs/*/*/trials.jsonl")
         if (
             most := max((log.read_bytes().count(b"\n") for log in logs), default=0)

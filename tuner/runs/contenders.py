@@ -21,6 +21,7 @@ def as_list(given: Any) -> list[Any]:
 
 
 def contenders(spaces: Any, kernels: Any) -> list[Contender]:
+    spaces = [spaces] if _is_own_model(spaces) else spaces
     if isinstance(spaces, Mapping) and not isinstance(spaces, ModelSpace):
         found = [_contender(given, str(name)) for name, given in spaces.items()]
     else:
@@ -34,8 +35,12 @@ def contenders(spaces: Any, kernels: Any) -> list[Contender]:
     return found
 
 
+def _is_own_model(given: Any) -> bool:
+    return isinstance(given, tuple | list) and len(given) == 2 and hasattr(given[0], "fit")
+
+
 def _contender(given: Any, name: str | None) -> Contender:
-    if isinstance(given, tuple | list) and len(given) == 2 and hasattr(given[0], "fit"):
+    if _is_own_model(given):
         return OwnModel(name or type(given[0]).__name__, *given)
     if isinstance(given, str | Path):
         given = load_space(given)
@@ -57,6 +62,8 @@ def _kernel_spaces(given: Sequence[Any]) -> list[ModelSpace]:
     spaces = []
     for source, kernel in zip(given, kernels, strict=True):
         name = source.split(":")[-1] if isinstance(source, str) else type(kernel).__name__
+        if not isinstance(source, str) and [type(k) for k in kernels].count(type(kernel)) > 1:
+            name = repr(kernel)
         if not hasattr(kernel, "ranges") or (kernel.get_params() and not kernel.ranges):
             raise InputError(
                 f"the kernel {name} declares no ranges: add, say, "

@@ -19,12 +19,12 @@ from tuner.runs.model_space import ModelSpace
 from tuner.runs.options import Options
 from tuner.runs.problem import Problem
 from tuner.space import Choice, Params, Space, SpaceLike
-from tuner.space.ranges import as_json
 from tuner.study.folder import TrialLog
 from tuner.study.job import single_threaded
 from tuner.study.loop import Callback, Result, Study, identity_of
 from tuner.validation.objective import CrossValidation, Metric
 from tuner.validation.preflight import checked_space
+from tuner.validation.steps import settings_of
 
 
 class OwnModel(NamedTuple):
@@ -39,9 +39,7 @@ class OwnModel(NamedTuple):
         return bool(is_regressor(self.estimator))
 
     def describe_model(self) -> dict[str, Any]:
-        settings = self.estimator.get_params().items()
-        fixed = {name: as_json(value) for name, value in settings}
-        return {"model": type(self.estimator).__name__, "fixed": fixed}
+        return {"model": type(self.estimator).__name__, "fixed": settings_of(self.estimator)}
 
     def blueprint(self, image_shape: Any = None, seed: int = 0) -> Blueprint:
         unseeded = [

@@ -222,6 +222,8 @@ def _axis(kind: Range, points: int | None) -> Sequence[float]:
 def _as_range(name: str, given: Any) -> Range:
     if isinstance(given, Range):
         return given
+    if hasattr(given, "xk"):  # SciPy's rv_discrete(values=...), whose values may have gaps
+        return Choice(given.xk.tolist())
     if hasattr(given, "ppf"):
         return Distribution(given)
     try:

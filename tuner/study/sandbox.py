@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -36,7 +37,8 @@ class Sandbox:
     """Runs a pickled job's tasks in a process of its own, and replaces that process as needed."""
 
     def __init__(self, job: bytes, time_limit: float | None) -> None:
-        self._job, self._time_limit = job, time_limit
+        self._job = job
+        self._time_limit = time_limit and min(time_limit, threading.TIMEOUT_MAX)
         self._executor: Any = None
         self._is_loaded = self._is_busy = self._is_closed = False
         self._lock = threading.Lock()
@@ -74,6 +76,9 @@ class Sandbox:
                 is_reused = self._executor is not None
                 self._executor = executor = self._executor or _new_executor()
             try:
+                if is_reused and executor.submit(_has_old_code).result():
+                    self._kill()
+                    continue
                 executor.submit(_load, self._job, sys.path, os.getcwd()).result()
                 self._is_loaded = True
             except Exception as error:
@@ -110,6 +115,7 @@ def _new_executor() -> Any:
 
 # The rest runs in the worker process.
 
+_STARTED = time.time()
 _job: Job | None = None
 _limits = ExitStack()
 
@@ -126,6 +132,17 @@ def _start_worker(parent: int) -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
     # loky restarts a worker that grows by 300 MB, and would take our fold caches for a leak.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+
+
+def _has_old_code() -> bool:
+    """Whether a user's module has been edited since it was imported here, as from a notebook."""
+    paths = (
+        vars(module).get("__file__")
+        for module in list(sys.modules.values())
+        if isinstance(module, ModuleType)
+    )
+    own = [path for path in paths if isinstance(path, str) and "site-packages" not in path]
+    return any(not os.path.exists(path) or os.path.getmtime(path) > _STARTED for path in own)
 
 
 def _load(job: bytes, import_path: list[str], folder: str) -> None:

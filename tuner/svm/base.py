@@ -73,11 +73,12 @@ class KernelMachine(BaseEstimator):
 
     def limits(self) -> solver.Limits:
         """The solver's limits, once the parameters are known to make sense."""
+        max_iter = 2**62 if self.max_iter == -1 else self.max_iter  # no cap, as in SVC
         for name in ("C", "tol", "max_iter", "cache_size"):
-            value = getattr(self, name)
+            value = max_iter if name == "max_iter" else getattr(self, name)
             if not isinstance(value, float | numbers.Real) or not 0 < float(value) < np.inf:
                 raise InputError(f"{name} must be a positive number, not {value!r}")
-        return solver.Limits(float(self.tol), int(self.max_iter), int(self.cache_size * 2**20) // 4)
+        return solver.Limits(float(self.tol), int(max_iter), int(self.cache_size * 2**20) // 4)
 
     def cap_message(self) -> str:
         return f"the solver stopped at max_iter={self.max_iter}; scale the data or lower C"

@@ -116,7 +116,9 @@ class Gram:
         sample = training.source.values(slice(None, None, max(1, len(training) // _SAMPLE_ROWS)))
         values = checked_values(kernel, kernel, (len(sample),) * 2, sample, sample.copy())
         top = float(np.abs(values).max())
-        unit = 2.0 ** round(math.log2(top)) if top > 1e6 or 0 < top < 1e-6 else 1.0
+        usual = max(float(np.median(np.abs(values))), 1e-24 * top)  # not moved by an outlier
+        is_extreme = usual > 1e6 or top > 1e24 or 0 < top < 1e-6
+        unit = 2.0 ** round(math.log2(usual if top > 1 else top)) if is_extreme else 1.0
         return cls(kernel, top if values.min() > top / 2 else 0.0, unit)
 
     def fill(

@@ -32,6 +32,17 @@ def to_cache_line(memory: np.ndarray) -> int:
     return int(-np.int64(memory.ctypes.data) // 4 % WIDTH)
 
 
+@helper
+def _middle(a: float, b: float, c: float) -> float:
+    return max(min(a, b), min(max(a, b), c))
+
+
+@helper
+def _median(matrix: np.ndarray, order: np.ndarray, first: int, step: int, k: int) -> float:
+    a, b, c = order[first], order[first + step], order[first + 2 * step]
+    return _middle(matrix[a, k], matrix[b, k], matrix[c, k])
+
+
 @brief
 def pack(
     matrix: np.ndarray,
@@ -45,10 +56,15 @@ def pack(
 ) -> None:
     """Centre some `gram.Rows` into `rows` (n, d), and into `panels` (n / WIDTH, d, WIDTH)."""
     n_rows = len(order)
-    if find_centre:  # a median, so that one outlier cannot move it
+    if find_centre:  # Tukey's median of medians, of nine rows, so that outliers cannot move it
+        step, last = n_rows // 9, n_rows - 1
         for k in range(n_features):
-            a, b, c = matrix[order[0], k], matrix[order[n_rows // 2], k], matrix[order[-1], k]
-            centre[k] = max(min(a, b), min(max(a, b), c)) * factor
+            thirds = (
+                _median(matrix, order, 0, step, k),
+                _median(matrix, order, n_rows // 2 - step, step, k),
+                _median(matrix, order, last - 2 * step, step, k),
+            )
+            centre[k] = _middle(thirds[0], thirds[1], thirds[2]) * factor
     for i in range(len(panels) * WIDTH):
         panel, lane = panels[i // WIDTH], i % WIDTH
         if i < n_rows:

@@ -1,5 +1,6 @@
 """Trials in the form of scikit-learn's `cv_results_`."""
 
+import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,9 +13,9 @@ from tuner.study.trials import Trial
 def cv_results(trials: Sequence[Trial], n_splits: int) -> dict[str, Any]:
     """A column for each time, parameter and fold score. A failed trial has NaN and ranks last."""
     details = [trial.outcome.fold_details or {} for trial in trials]
-    names = dict.fromkeys(name for numbers in details for name in numbers)
+    names = dict.fromkeys(name for row in details for name in row)
     missing = [np.nan] * n_splits
-    tables = {name: np.array([numbers.get(name, missing) for numbers in details]) for name in names}
+    tables = {name: np.array([row.get(name, missing) for row in details]) for name in names}
     results: dict[str, Any] = {}
 
     def summarise(name: str, table: np.ndarray) -> None:
@@ -39,8 +40,10 @@ def cv_results(trials: Sequence[Trial], n_splits: int) -> dict[str, Any]:
 def _parameter_column(trials: Sequence[Trial], name: str) -> np.ma.MaskedArray:
     """Masked where the parameter is inactive."""
     values = {row: trial.params[name] for row, trial in enumerate(trials) if name in trial.params}
-    kinds = {type(value) for value in values.values()}
-    dtype = kinds.pop() if kinds in ({int}, {float}) else object
+    are_numbers = all(
+        isinstance(v, numbers.Real) and not isinstance(v, bool) for v in values.values()
+    )
+    dtype = np.array(list(values.values())).dtype if are_numbers else object
     column = np.ma.masked_all(len(trials), dtype=dtype)
     for row, value in values.items():
         column.data[row], column.mask[row] = value, False

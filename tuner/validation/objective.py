@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
@@ -12,6 +13,7 @@ import sklearn
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 
+from tuner.errors import TunerWarning, describe
 from tuner.optimizers import Outcome
 from tuner.space import Params, Space
 from tuner.svm import KernelSVC
@@ -123,7 +125,10 @@ class CrossValidation:
                 results.append(
                     self._svm_fold(svm, fold, params) if svm else self._fold(fold, params)
                 )
-                scores.append(results[-1].numbers[f"test_{self._goal}"])
+                # A scorer that returns a dict is followed by its first entry, unless one is named.
+                numbers = results[-1].numbers
+                is_named = f"test_{self._goal}" in numbers or self._goal != "score"
+                scores.append(numbers[f"test_{self._goal}" if is_named else next(iter(numbers))])
         cap_message = max(result.cap_message for result in results)
         return Outcome(
             # Exactly rounded, so that the same fold scores in another order are a true tie.
@@ -186,7 +191,13 @@ class CrossValidation:
             y = () if self.folds.y is None else (take(self.folds.y, rows),)
             for label, metric in self._metrics.items():
                 extra = self.folds.cut(metric.params, rows)
-                value = metric.scorer(model, private_copy(X), *y, **extra)
+                try:
+                    value = metric.scorer(model, private_copy(X), *y, **extra)
+                except Exception as error:
+                    if (part, label) == ("test", self._goal):
+                        raise
+                    warnings.warn(f"{part}_{label} failed: {describe(error)}", TunerWarning, 1)
+                    value = math.nan
                 named = value if isinstance(value, Mapping) else {label: value}
                 numbers |= {f"{part}_{name}": float(score) for name, score in named.items()}
         return numbers

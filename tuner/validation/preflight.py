@@ -103,7 +103,10 @@ def _within_components(space: Space, folds: Folds, share: float) -> tuple[Space,
     notices = []
     for position, step in enumerate(folds.steps):
         name = f"{step.name}__n_components"
-        if name not in step.searched or not isinstance(step.template, PCA | PrincipalComponents):
+        is_pca = (
+            type(step.template) in (PCA, PrincipalComponents) and step.name not in step.searched
+        )
+        if name not in step.searched or not is_pca:
             continue
         limit = _component_limit(folds, position)
         cut = space.replacing(name, partial(_at_most, limit=limit, share=share))

@@ -66,6 +66,15 @@ def router_for(estimator: Any, splitter: Any, scoring: Any) -> MetadataRouter:
     return router
 
 
+def score_params(scorer: Any, params: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The arguments of a search's `score`, under the names that its scorer knows them by."""
+    if not params or not sklearn.get_config()["enable_metadata_routing"]:
+        return params
+    router = MetadataRouter(owner="AdaptiveGASearchCV")
+    router.add(scorer=scorer, method_mapping=MethodMapping().add(caller="score", callee="score"))
+    return router.route_params(caller="score", params=params).scorer.score
+
+
 def _metrics(estimator: Any, scoring: Any) -> dict[str, Metric]:
     if isinstance(scoring, list | tuple | set):
         scoring = {

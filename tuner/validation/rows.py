@@ -11,6 +11,12 @@ def count_rows(data: Any) -> int:
     return int(data.shape[0]) if hasattr(data, "shape") else len(data)
 
 
+def positions(rows: Any) -> np.ndarray:
+    """One side of a split as row numbers. It may be given as a mask."""
+    rows = np.asarray(rows)
+    return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+
+
 def take(data: Any, rows: np.ndarray) -> Any:
     """A copy of some rows of an array, sparse matrix, DataFrame or list."""
     if data is None:

@@ -11,7 +11,7 @@ from typing import Any, Self
 import joblib
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
-from sklearn.exceptions import FitFailedWarning
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
@@ -27,8 +27,9 @@ from tuner.study.workers import Placement
 from tuner.validation.cv_results import cv_results
 from tuner.validation.objective import CrossValidation
 from tuner.validation.preflight import checked_space
-from tuner.validation.routing import route, router_for
-from tuner.validation.steps import configured
+from tuner.validation.routing import route, router_for, score_params
+from tuner.validation.rows import positions
+from tuner.validation.steps import configured, settings_of
 
 
 def _delegated(name: str) -> Any:
@@ -112,7 +113,9 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         X, y = indexable(X, y)
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         routes = route(self.estimator, splitter, self.scoring, self.refit, params)
-        splits = list(splitter.split(X, y, **routes.split_params))
+        splits = [
+            (positions(a), positions(b)) for a, b in splitter.split(X, y, **routes.split_params)
+        ]
         if not splits:
             raise InputError("cv gave no splits: a generator of splits can be used only once")
         space = Space(self.param_distributions)
@@ -126,7 +129,9 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         self.cv_results_ = cv_results(result.history, len(splits))
         self.multimetric_ = "mean_test_score" not in self.cv_results_
         scorers = {label: metric.scorer for label, metric in routes.metrics.items()}
-        self.scorer_ = scorers if len(scorers) > 1 else scorers[routes.goal]
+        self.scorer_ = (
+            scorers if isinstance(self.scoring, list | tuple | set | dict) else scorers[routes.goal]
+        )
         self.best_index_ = result.history.index(result.best)
         if callable(self.refit):
             self.best_index_ = self.refit(self.cv_results_)
@@ -159,6 +164,8 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
                 f"{len(failed)} of {len(result.history)} trials failed. The first: {failed[0]}"
             )
             warnings.warn(message, FitFailedWarning, stacklevel=3)
+        if capped := [t.outcome.reason for t in result.history if t.outcome.status == "capped"]:
+            warnings.warn(f"in {len(capped)} trials, {capped[0]}", ConvergenceWarning, stacklevel=3)
         return result
 
     def _seed(self) -> int:
@@ -169,11 +176,10 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**31))
 
     def _fingerprint(self, X: Any, y: Any, params: Any, splits: Any) -> dict[str, str]:
-        settings = {name: as_json(v) for name, v in self.estimator.get_params().items()}
         parts = {
             "data": (X, y, params),
             "folds": splits,
-            "estimator": (type(self.estimator).__name__, settings),
+            "estimator": (type(self.estimator).__name__, settings_of(self.estimator)),
             "scoring": [as_json(x) for x in (self.scoring, self.refit, self.return_train_score)],
         }
         return {name: joblib.hash(part) for name, part in parts.items()}
@@ -182,8 +188,10 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         """Score the best estimator by the metric that the search followed."""
         check_is_fitted(self, "best_estimator_")
         scorer = self.scorer_[self._goal] if isinstance(self.scorer_, dict) else self.scorer_
-        value = scorer(self.best_estimator_, X, y, **params)
-        return value[self._goal] if isinstance(value, dict) else value
+        value = scorer(self.best_estimator_, X, y, **score_params(scorer, params))
+        return (
+            value.get(self._goal, next(iter(value.values()))) if isinstance(value, dict) else value
+        )
 
     predict = _delegated("predict")
     predict_proba = _delegated("predict_proba")

@@ -5,12 +5,16 @@ import numbers
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
+import joblib
+import numpy as np
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 
+from tuner.model import TunedModel
 from tuner.preprocessing import PrincipalComponents
 from tuner.space import Choice, Distribution, Integer, Params, Range, Space
+from tuner.space.ranges import as_json
 
 _EXACT_SOLVERS = ("auto", "full", "covariance_eigh")
 
@@ -50,6 +54,19 @@ def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
     return clone(estimator).set_params(**clone(dict(params), safe=False))
 
 
+def settings_of(estimator: Any) -> dict[str, Any]:
+    """An estimator's parameters as JSON that changes when they do, to guard a resumed run."""
+
+    def describe(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return joblib.hash(value)
+        if code := getattr(value, "__code__", None):
+            return joblib.hash((code.co_code, code.co_names, as_json(code.co_consts)))
+        return as_json(value)
+
+    return {name: describe(value) for name, value in estimator.get_params().items()}
+
+
 def _identity(value: Any) -> Hashable:
     # Anything but a number is one of the space's own objects, which live as long as the study.
     return (type(value), value) if isinstance(value, numbers.Number | str) else id(value)
@@ -57,8 +74,8 @@ def _identity(value: Any) -> Hashable:
 
 def steps_of(estimator: Any, searched: list[str], *, divisible: bool = True) -> list[Step]:
     """The estimator's steps, or the estimator as one step if they cannot be fitted separately."""
-    # A subclass with a `fit` of its own, such as imbalanced-learn's, may resample between steps.
-    if divisible and isinstance(estimator, Pipeline) and type(estimator).fit is Pipeline.fit:
+    # Another subclass, such as imbalanced-learn's, may resample between steps or predict otherwise.
+    if divisible and type(estimator) in (Pipeline, TunedModel):
         steps = [Step(name, step, searched) for name, step in estimator.steps]
         if sum(len(step.searched) for step in steps) == len(searched):
             return steps
@@ -68,8 +85,8 @@ def steps_of(estimator: Any, searched: list[str], *, divisible: bool = True) -> 
 def most_components(step: Step, space: Space) -> int | None:
     """The greatest `n_components` asked of a PCA that can be fitted once and sliced, else None."""
     pca, name = step.template, f"{step.name}__n_components"
-    is_exact = isinstance(pca, PCA) and pca.svd_solver in _EXACT_SOLVERS
-    if step.searched != [name] or not (is_exact or isinstance(pca, PrincipalComponents)):
+    is_exact = type(pca) is PCA and pca.svd_solver in _EXACT_SOLVERS
+    if step.searched != [name] or not (is_exact or type(pca) is PrincipalComponents):
         return None
     bounds = [_greatest_count(kind) for kind in space.ranges_of(name)]
     return None if None in bounds else max(bound for bound in bounds if bound is not None)
