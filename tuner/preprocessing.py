@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tuner.cells import category_of
 from tuner.errors import InputError
 
 SCALINGS = ("balanced", "standard", "minmax", "none")
@@ -125,10 +126,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self.scaling not in SCALINGS:
             raise InputError(f"scaling must be one of {', '.join(SCALINGS)}, not {self.scaling!r}")
         table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, dtype=float))
-        self.columns_ = [str(name) for name in table.columns]
+        self.columns_ = [" ".join(str(name).split()) for name in table.columns]
         self.n_features_in_ = len(self.columns_)
         self.categories_ = {
-            name: sorted(_as_text(table.iloc[:, position]).value_counts().index[:MAX_CATEGORIES])
+            name: _commonest(table.iloc[:, position])
             for position, name in enumerate(self.columns_)
             if table.dtypes.iloc[position].kind not in "biuf"
         }
@@ -158,7 +159,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _matched(self, X: Any) -> pd.DataFrame:
         table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X))
-        names = [str(name) for name in table.columns]
+        names = [" ".join(str(name).split()) for name in table.columns]
         missing = [] if names == self.columns_ else sorted(set(self.columns_) - set(names))
         if missing and isinstance(table.columns, pd.RangeIndex):  # no names: go by position
             if len(names) != len(self.columns_):
@@ -177,15 +178,25 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return numbers
 
 
-def _as_text(column: pd.Series) -> pd.Series:
-    return column.astype(object).where(column.notna(), "").astype(str)
+def _commonest(column: pd.Series) -> list[str]:
+    codes, names = _categories_of(column)
+    counts = pd.Series(np.bincount(codes, minlength=len(names))).groupby(names).sum()
+    return sorted(counts[counts > 0].nlargest(MAX_CATEGORIES).index)
+
+
+def _categories_of(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """A code for each cell, and the category that each code stands for."""
+    codes, values = pd.factorize(column)
+    return codes % (len(values) + 1), np.array(
+        [*map(category_of, values.tolist()), ""], dtype=object
+    )
 
 
 def _positions(column: pd.Series, categories: list[str]) -> np.ndarray:
     """Each cell's category, in another letter case if need be, or -1."""
     known = {value.casefold(): n for n, value in enumerate(categories)}
     exact = {value: n for n, value in enumerate(categories)}
-    codes, values = pd.factorize(_as_text(column))
+    codes, values = _categories_of(column)
     found = [exact.get(value, known.get(value.casefold(), -1)) for value in values]
     return np.array(found, dtype=int)[codes]
 

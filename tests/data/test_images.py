@@ -81,3 +81,10 @@ def test_olivetti_offline(monkeypatch):
     monkeypatch.setattr("sklearn.datasets.fetch_olivetti_faces", offline)
     with pytest.raises(InputError, match="online"):
         load_data("olivetti")
+
+
+def test_a_split_folder_is_not_taken_for_two_classes(tmp_path, draw_people):
+    for part in ("Training", "val"):
+        draw_people(tmp_path / part)
+    with pytest.raises(InputError, match="split already"):
+        load_data(tmp_path)

@@ -27,7 +27,10 @@ def read(tmp_path_factory):
 def assert_same(data, table):
     expected = table.drop(columns="label")
     assert data.y.tolist() == table["label"].tolist()
-    assert data.X.fillna(-1).to_numpy().tolist() == expected.fillna(-1).to_numpy().tolist()
+    assert (
+        data.X.astype(object).fillna(-1).to_numpy().tolist()
+        == expected.fillna(-1).to_numpy().tolist()
+    )
 
 
 @given(
@@ -116,7 +119,7 @@ def test_columns_by_position_and_dropping(patients):
     assert (data.layout.target, data.layout.features, set(data.groups)) == (
         "ward",
         ["dose"],
-        {0, 1},
+        {"ill", "well"},
     )
 
 
@@ -165,3 +168,27 @@ def test_junk_is_read_or_refused_cleanly(read, content):
         assert "\n" not in str(error) and "Error:" not in str(error)
     else:
         assert len(data.X) == len(data.y) >= 2
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_separator_at_the_end_of_each_row(read, patients, header):
+    first, rest = patients.to_csv(index=False).split("\n", 1)
+    assert_same(read(f"{first}\n" * header + rest.replace("\n", ",\n")), patients)
+
+
+@pytest.mark.parametrize("numbers", [np.arange(160), 1000 + 3 * np.arange(160)])
+def test_row_numbers_are_found_though_rows_are_left_out(patients, numbers):
+    table = patients.assign(n=numbers, label=patients["label"].mask(patients.index == 5))
+    assert "n" not in load_data(table).layout.features
+
+
+def test_thousands_are_not_taken_for_decimals(read):
+    with pytest.raises(InputError, match=r"'1\.218' in column 'pay' may be"):
+        read("pay;label\n850;a\n1.218;b\n2.400;a\n")
+
+
+def test_further_labels_and_single_columns(read):
+    layout = read("bmi,label\n20.5,0\n31.5,1\n").layout
+    assert read("bmi,label\n1,1\n2,NA\n3,1.0\n", layout).y.tolist() == [1, None, 1]
+    assert read("bmi,label\n1,yes\n2,no\n", layout).y is None
+    assert read("bmi\n22,5\n23,1\n", layout).X["bmi"].tolist() == [22.5, 23.1]

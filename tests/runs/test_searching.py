@@ -212,3 +212,9 @@ def test_real_files_from_search_to_prediction(real_data, run, tmp_path, name, ta
     again = predict(tmp_path / "run", real_data / name).set_index("id")["prediction"][stored["id"]]
     expected = stored["prediction"].tolist()
     assert again.tolist() == (pytest.approx(expected, 1e-4) if target == "strength" else expected)
+
+
+def test_a_test_file_may_not_share_groups(patients, run):
+    table = patients.assign(site=np.arange(160) // 7)
+    with pytest.raises(InputError, match="group '17' is in the test data too"):
+        run(table[:120], test=table[120:], groups="site")

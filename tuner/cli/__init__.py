@@ -32,6 +32,7 @@ for command in (
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.showwarning = _show_warning
+    warnings.filterwarnings("ignore", "The number of unique classes")  # the readers judge that
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

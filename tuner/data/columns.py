@@ -1,12 +1,13 @@
 """What each column of a table is: numbers, categories, or nothing to learn from."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tuner.data.cells import DATE, DRESSED_NUMBER, MISSING
+from tuner.cells import DATE, MISSING, are_dressed_numbers, category_of, text_of
 from tuner.data.dataset import listing
 from tuner.errors import InputError
 
@@ -14,6 +15,7 @@ _IDENTIFIER = re.compile(
     r"(?i:id|idx|index|row|rowid|row ?(number|no|names?)|no\.?|#|uuid|unnamed: \d+"
     r"|.*[ _.-]id|id[ _.].*)|.*[a-z]I[dD]"
 )
+_TRUTHS = {"true": "1", "false": "0"}
 _FEW = 10  # up to this many distinct values may be categories, whatever they look like
 
 
@@ -39,84 +41,125 @@ def require_column(names: Sequence[str], wanted: str | int, role: str) -> str:
     return name
 
 
-def as_text(column: pd.Series) -> pd.Series:
-    """Stripped text, with NaN where the cell is empty. Whole numbers have no decimal point."""
-    codes, values = pd.factorize(column)
-    texts = [
-        str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-        for value in values.tolist()
-    ]
-    lookup = np.array([text or np.nan for text in texts] + [np.nan], dtype=object)
-    return pd.Series(lookup[codes], index=column.index, name=column.name, dtype=object)
+def _distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """A code for each cell (-1 if it is empty), and the distinct values."""
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError:
+        raise InputError(f"column {column.name!r} holds lists or records: drop it") from None
+    return codes, values.tolist()
+
+
+def renamed(column: pd.Series, name_of: Callable[[Any], str]) -> pd.Series:
+    """The column as categories, each under a new name. The name "" means missing."""
+    return _recoded(column, *_distinct(column), name_of)
+
+
+def _recoded(
+    column: pd.Series, codes: np.ndarray, values: list[Any], name_of: Callable[[Any], str]
+) -> pd.Series:
+    new_codes, names = pd.factorize(np.array([name_of(v) or None for v in values], dtype=object))
+    cells = pd.Categorical.from_codes(
+        np.append(new_codes, -1).astype(np.min_scalar_type(-len(values) - 1)).take(codes),
+        names,
+        validate=False,
+    )
+    return pd.Series(cells, index=column.index, name=column.name)
 
 
 def as_categories(column: pd.Series) -> pd.Series:
-    text = as_text(column)
-    return text.mask(text.isin(MISSING))
+    return renamed(column, category_of)
 
 
-def _parse(column: pd.Series, decimal: str) -> tuple[pd.Series, pd.Series]:
-    """A column's numbers, and the cells that are neither numbers nor missing."""
+def _parse(values: list[Any], decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's number or NaN, and whether it is a word: neither a number nor missing."""
+    numbers, is_word = np.full(len(values), np.nan), np.zeros(len(values), bool)
+    for position, value in enumerate(values):
+        text = str(value).strip()
+        if text in MISSING or text == "None":
+            continue
+        text = _TRUTHS.get(text.lower(), text).replace("−", "-").replace("_", "!")
+        if decimal == "," and isinstance(value, str):  # a point is then no decimal mark
+            text = text.replace(".", "!").replace(",", ".")
+        try:
+            numbers[position] = float(text)
+        except ValueError:
+            is_word[position] = True
+    return numbers, is_word
+
+
+def as_numbers(column: pd.Series, decimal: str) -> np.ndarray:
+    """A column that must be numbers."""
     if column.dtype.kind in "biuf":
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
-        return pd.Series(numbers, index=column.index, name=column.name), column.iloc[:0]
-    codes, values = pd.factorize(column)
-    texts = pd.Series([str(value).strip() for value in values], dtype=object)
-    plain = texts.str.lower().replace({"true": "1", "false": "0"}).str.replace("−", "-")
-    if decimal == ",":  # a point is then no decimal mark, unless pandas wrote it
-        is_text = np.array([isinstance(value, str) for value in values], dtype=bool)
-        plain = plain.mask(is_text, plain.str.translate({ord(","): ".", ord("."): "_"}))
-    parsed = pd.to_numeric(plain, errors="coerce").to_numpy(dtype=float)
-    is_word = np.append(np.isnan(parsed) & ~texts.isin(MISSING).to_numpy(), False)
-    numbers = pd.Series(np.append(parsed, np.nan)[codes], index=column.index, name=column.name)
-    return numbers, column[is_word[codes]]
-
-
-def as_numbers(column: pd.Series, decimal: str) -> pd.Series:
-    """A column that must be numbers."""
-    numbers, words = _parse(column, decimal)
-    if len(words):
-        raise InputError(
-            f"column {column.name!r} should hold numbers, but row {words.index[0] + 1} has "
-            f"{words.iloc[0]!r:.40}: correct or empty such cells, or drop the column"
-        )
-    if (is_infinite := np.isinf(numbers.to_numpy())).any():
-        row = numbers.index[is_infinite.argmax()] + 1
+    else:
+        codes, values = _distinct(column)
+        parsed, is_word = _parse(values, decimal)
+        if is_word.any():
+            word = int(is_word.argmax())
+            row = column.index[np.argmax(codes == word)] + 1
+            raise InputError(
+                f"column {column.name!r} should hold numbers, but row {row} has "
+                f"{values[word]!r:.40}: correct or empty such cells, or drop the column"
+            )
+        numbers = np.append(parsed, np.nan)[codes]
+    if (is_infinite := np.isinf(numbers)).any():
+        row = column.index[is_infinite.argmax()] + 1
         raise InputError(f"column {column.name!r} has an infinite value in row {row}")
     return numbers
 
 
-def as_feature(column: pd.Series, decimal: str, *, is_first: bool) -> pd.Series | str:
+def as_feature(column: pd.Series, decimal: str, *, is_first: bool) -> pd.Series | np.ndarray | str:
     """A column as numbers or categories, or else the reason to leave it out."""
-    if _IDENTIFIER.fullmatch(str(column.name)):
-        return "an identifier"
+    name = str(column.name)
     if column.dtype.kind in "mM":
         return "dates"
-    numbers, words = _parse(column, decimal)
-    n_numbers = int(numbers.count())
-    if not n_numbers + len(words):
+    if column.dtype.kind not in "biuf":
+        if _IDENTIFIER.fullmatch(name):
+            return "an identifier"
+        if (found := _as_words(column, decimal)) is not None:
+            return found
+    numbers = as_numbers(column, decimal)
+    if np.isnan(numbers[0]) and np.isnan(numbers).all():
         return "empty"
-    if len(words):
-        categories = as_categories(column)
-        distinct = categories.dropna().unique()
-        if all(DATE.fullmatch(value) for value in distinct[:200]):
-            return "dates"
-        is_dressed = len(distinct) > _FEW and all(map(DRESSED_NUMBER.fullmatch, distinct[:200]))
-        # Such as 2, 3, 4 and "5more": a few values, of which the words are no rarity.
-        is_coded = numbers.nunique() <= _FEW and len(words) >= 0.15 * n_numbers and len(words) > 2
-        if not is_dressed and (is_coded or n_numbers < len(words)):
-            is_varied = len(distinct) > max(_FEW, categories.count() / 2)
-            return "an identifier or free text" if is_varied else categories
-    if not len(words) and _counts_rows(numbers.to_numpy(), str(column.name), is_first):
-        return "row numbers"
-    return as_numbers(numbers if not len(words) else column, decimal)
+    if (numbers[:50] % 1 > 0).any():  # fractions name nothing, whatever the column is called
+        return numbers
+    if _IDENTIFIER.fullmatch(name):
+        return "an identifier"
+    return "row numbers" if name == "unnamed_1" or _counts_rows(numbers, is_first) else numbers
 
 
-def _counts_rows(values: np.ndarray, name: str, is_first: bool) -> bool:
-    head = values[:200]
-    if len(values) < 8 or (head != np.round(head)).any() or len(np.unique(head)) < len(head):
+def _as_words(column: pd.Series, decimal: str) -> pd.Series | str | None:
+    """The same for a column of text. None if it is meant to be numbers."""
+    codes, values = _distinct(column)
+    numbers, is_word = _parse(values, decimal)
+    if not is_word.any():
+        return None
+    is_number, counts = ~np.isnan(numbers), np.bincount(codes + 1, minlength=len(values) + 1)[1:]
+    texts = [text_of(values[n]) for n in np.flatnonzero(is_word | is_number)[:200]]
+    if all(map(DATE.fullmatch, texts)):
+        return "dates"
+    n_words, n_numbers = counts[is_word].sum(), counts[is_number].sum()
+    # Such as 2, 3, 4 and "5more": a few values, of which the words are no rarity.
+    is_coded = (
+        is_number.sum() <= _FEW and n_words >= 0.15 * n_numbers and n_words > min(2, n_numbers)
+    )
+    has_many_words = is_word.sum() > _FEW and n_words >= 0.15 * n_numbers  # such as ticket codes
+    if (len(texts) > _FEW and are_dressed_numbers(texts)) or not (is_coded or has_many_words):
+        return None
+    is_varied = (is_word | is_number).sum() > max(_FEW, (n_words + n_numbers) / 2)
+    return (
+        "an identifier or free text" if is_varied else _recoded(column, codes, values, category_of)
+    )
+
+
+def _counts_rows(values: np.ndarray, is_first: bool) -> bool:
+    """Whether whole numbers are all distinct, and too dense or too regular to be measurements."""
+    if len(values) < 8 or len(set(values[:400].tolist())) < len(values[:400]):
         return False
-    if (values != np.round(values)).any() or len(np.unique(values)) < len(values):
+    values = values[~np.isnan(values)]
+    if (values % 1).any() or len(np.unique(values)) < max(8, len(values)):
         return False
-    is_rising = bool((np.diff(values) > 0).all())
-    return np.ptp(values) == len(values) - 1 or (is_first and (is_rising or name == "unnamed_1"))
+    steps, room = np.diff(values), 1 if len(values) < 30 else 1.5
+    is_regular = np.mean(steps == steps[0]) > 0.8 or (is_first and steps.min() > 0)
+    return bool(np.ptp(values) < room * len(values) or is_regular)

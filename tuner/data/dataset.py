@@ -27,6 +27,7 @@ class Layout:
     text_features: list[str] = field(default_factory=list)
     target: str = ""
     has_header: bool = True
+    groups: str | None = None
     #: Height and width, if the data is images.
     image_shape: list[int] | None = None
     #: None if the target is a quantity.

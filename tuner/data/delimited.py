@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
@@ -9,13 +10,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from tuner.data.cells import MISSING, decimal_mark, is_number
+from tuner.cells import MISSING, decimal_mark, is_number, may_group_thousands
 from tuner.data.dataset import check_size
 from tuner.data.header import find_top, usual_width
 from tuner.errors import InputError
 
 _SEPARATORS = "\t;,| "
-_SAMPLE_ROWS, _SAMPLE_CELLS = 400, 10_000
+_SAMPLE_ROWS, _SAMPLE_CELLS = 400, 5_000
 
 
 class Table(NamedTuple):
@@ -38,8 +39,10 @@ class Hints(NamedTuple):
 
 def read_delimited(content: bytes, hints: Hints) -> Table:
     if b"\0" in content[:4096]:
-        raise InputError("it is not UTF-8 text: save it as CSV UTF-8")
+        raise InputError("it has zero bytes, so it is not UTF-8 text: save it as CSV UTF-8")
     separator = max(_SEPARATORS, key=lambda separator: _fit_of(content, separator))
+    if next(_rows(content, "\t"))[1] in ([name] for name in hints.names):
+        separator = "\t"  # one known column, whose cells may hold commas or spaces
     sample, ends, n_cells = [], [0], 0
     for line, row in islice(_rows(content, separator), _SAMPLE_ROWS):
         sample.append(row)
@@ -49,8 +52,10 @@ def read_delimited(content: bytes, hints: Hints) -> Table:
     top = find_top(sample, hints.names)
     width = len(top.names)
     check_size(content.count(b"\n") if len(content) > 10**8 else 0, width)
-    decimal = decimal_mark((cell for row in sample[top.body :] for cell in row), separator)
-    verbatim = hints.verbatim(top.names, top.has_header)
+    verbatim = set(hints.verbatim(top.names, top.has_header))
+    rows = [row for row in sample[top.body :] if len(row) >= width]
+    cells = dict(zip(top.names, zip(*rows, strict=False), strict=False))
+    decimal = _decimal_mark(content, separator, cells)
     *above, body = content.split(_line_end(content), ends[top.body])
     if len(above) < ends[top.body] or not body.strip():
         raise InputError("it has a header but no rows")
@@ -58,13 +63,18 @@ def read_delimited(content: bytes, hints: Hints) -> Table:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such columns are retyped
             frame = pd.read_csv(
-                io.BytesIO(body), sep=r"\s+" if separator == " " else separator, header=None,
-                decimal=decimal, skipinitialspace=True, encoding="utf-8-sig", keep_default_na=False,
-                dtype={n: object for n, name in enumerate(top.names) if name in verbatim},
+                io.BytesIO(body),
+                sep=r"\s+" if separator == " " else separator,
+                header=None,
+                decimal=decimal,
+                skipinitialspace=f"{separator} ".encode() in content[:100_000],  # it is slow
+                encoding="utf-8-sig",
+                keep_default_na=False,
+                dtype={n: str for n, name in enumerate(top.names) if name in verbatim},
                 na_values={
                     n: [""] if name in verbatim else MISSING for n, name in enumerate(top.names)
                 },
-            )  # fmt: skip
+            )
     except (pd.errors.ParserError, pd.errors.EmptyDataError, IndexError) as error:
         _check_widths(content, separator, width, ends[top.body])
         raise InputError(f"its quotes or separators are uneven ({error})".strip()) from error
@@ -78,6 +88,20 @@ def read_delimited(content: bytes, hints: Hints) -> Table:
     n_titles = sum(map(any, sample[: top.start]))
     notes = (f"passed over {n_titles} line(s) above the table",) if n_titles else ()
     return Table(frame, top.has_header, decimal=decimal, notes=notes)
+
+
+def _decimal_mark(content: bytes, separator: str, cells: dict[str, tuple[str, ...]]) -> str:
+    sample = {cell for column in cells.values() for cell in column[:100]}
+    if separator == ";":
+        for name, column in cells.items():
+            if cell := may_group_thousands(column):
+                raise InputError(
+                    f"{cell!r} in column {name!r} may be a decimal or thousands: "
+                    "save it without thousands separators"
+                )
+        if not any(is_number(cell) and not cell.lstrip("+-").isdigit() for cell in sample):
+            return "," if re.search(rb"\d,\d+ *[;\r\n]", content) else "."  # look further down
+    return decimal_mark(sample, separator)
 
 
 def _line_end(content: bytes) -> bytes:

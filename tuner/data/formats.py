@@ -73,7 +73,7 @@ def _excel(path: Path, hints: Hints) -> Table:
             sheets = [name for name in book.sheet_names if book.book[name].sheet_state == "visible"]
             check_size(book.book[sheets[0]].max_row or 0, 1)
             cells = book.parse(sheets[0], header=None, dtype=object, na_filter=False)
-    cells = cells.map(lambda cell: str(cell).strip())
+    cells = cells.map(lambda cell: "#N/A" if pd.isna(cell) else str(cell).strip())
     cells = cells.loc[:, (cells != "").any()]
     top = find_top(cells.head(400).to_numpy().tolist(), hints.names)
     frame = cells.iloc[top.body :].set_axis(top.names, axis=1).reset_index(drop=True)
@@ -90,6 +90,8 @@ def _parquet(path: Path, hints: Hints) -> Table:
 
 
 def from_frame(frame: pd.DataFrame) -> Table:
+    if frame.index.name is not None and frame.index.name not in frame.columns:
+        frame = frame.reset_index()
     names = checked_names([str(name) for name in frame.columns])
     return Table(frame.set_axis(names, axis=1).reset_index(drop=True), True)
 
@@ -134,5 +136,7 @@ def from_arrays(X: Any, y: Any) -> Table:
         return Table(frame, True, "numbers")
     if np.size(y) != len(X):
         raise InputError(f"it has {len(X)} rows of features, but targets of shape {np.shape(y)}")
-    labels = [np.asarray(label).item() for label in np.ravel(y)]  # MATLAB wraps each text
+    labels = [
+        np.asarray(label).item() for label in np.asarray(y, dtype=object).ravel()
+    ]  # MATLAB wraps each text
     return Table(pd.concat([frame, pd.Series(labels, name="label")], axis=1), True, "numbers")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from tuner.data.cells import MISSING, is_number
+from tuner.cells import MISSING, is_number
 from tuner.errors import InputError
 
 TARGET_NAMES = ("class", "label", "target")
@@ -42,9 +42,15 @@ def find_top(rows: Sequence[Sequence[str]], known_names: Collection[str]) -> Top
     ):
         skipped += 1
     start, first = filled[skipped]
-    if len(first) == width - 1 and not any(map(is_number, first)):
-        first = ["", *first]  # R writes no name above its row names
     body = [row for _, row in filled[skipped + 1 :] if len(row) == width]
+    if len(first) == width + 1 and first[0] == "#":  # as NumPy writes a header
+        first = first[1:]
+    is_unnamed = len(first) == width - 1 or (not first[-1] and len(body) >= 8)
+    if is_unnamed and body and not any(row[-1] for row in body):  # each line ends in a separator
+        width -= 1
+        first = first[:width]
+    elif len(first) == width - 1 and not any(map(is_number, first)):
+        first = ["", *first]  # R writes no name above its row names
     if not _is_header(first, body, {*known_names, *TARGET_NAMES}):
         return Top(start, start, numbered_names(width))
     return Top(start, start + 1, checked_names([*first, *[""] * (width - len(first))]))
@@ -66,17 +72,28 @@ def _is_title(row: Sequence[str], following: Sequence[str], width: int) -> bool:
     cells = [cell for cell in row if cell]
     if all(map(is_number, cells)) and len(cells) > 1:
         return False
+    if len(row) == width + 1 and row[0] == "#":
+        return False
     heads_a_table = all(following[1:]) and not any(map(is_number, following))
+    if len(row) == width - 1 and not following[-1]:
+        return False
     if len(row) != width:
         return len(row) < width - 1 or len(cells) == 1 or heads_a_table or len(following) < width
     # A spreadsheet pads its titles with empty cells.
     is_alone = len(cells) == 1 and bool(row[0]) and width > 1 and not is_number(row[0])
-    return is_alone or (2 * len(cells) <= width and heads_a_table)
+    return is_alone or (2 * len(cells) <= width and (heads_a_table or _is_sparse(following)))
+
+
+def _is_sparse(row: Sequence[str]) -> bool:
+    return not any(row[len(row) // 2 :]) and not any(map(is_number, row[:1]))
 
 
 def _is_header(first: Sequence[str], body: Sequence[Sequence[str]], known: set[str]) -> bool:
-    if len(first) > 3 and first[:-1] == [str(n) for n in range(len(first) - 1)]:
-        return True  # pandas numbers the columns that have no names
+    # pandas numbers the columns that have no names, and leaves a gap above its index.
+    named = list(first[not first[0] :])
+    counted = [str(n) for n in range(len(named))]
+    if (len(named) > 3 and named[:-1] == counted[:-1]) or (len(named) == 3 and named == counted):
+        return True
     is_new = []  # for each column of categories, whether the first cell is none of them
     for position, cell in enumerate(first[:2000]):
         if is_number(cell):

@@ -65,21 +65,6 @@ def list_images(folder: Path) -> tuple[list[Path], list[Path]]:
     return [path for path in files if found[path]], [path for path in files if not found[path]]
 
 
-def labels_of(paths: Sequence[Path]) -> list[str | None]:
-    """The subfolder of each image; in a flat folder, the start of its name."""
-    if any(len(path.parts) > 1 for path in paths):
-        return [path.parts[0] if len(path.parts) > 1 else None for path in paths]
-    known = Image.registered_extensions()
-    stems = [path.stem if path.suffix.lower() in known else path.name for path in paths]
-    # subject01.happy; Ann_Lee_003 or ann (2); ann_smiling; ann3.
-    for pattern in (r"([^.]+)\..+", r"(.+?)[ _-]+\(?\d+\)?", r"([^_]+)_.+", r"(.*\D)\d+"):
-        matches = [re.fullmatch(pattern, stem) for stem in stems]
-        labels: list[str | None] = [match[1] for match in matches if match]
-        if len(labels) == len(paths) and 1 < len(set(labels)) < len(paths):
-            return labels
-    return [None] * len(paths)
-
-
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:

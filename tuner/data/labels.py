@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tuner.data.cells import MISSING, is_number
-from tuner.data.columns import as_text
+from tuner.cells import MISSING, is_number, text_of
+from tuner.data.columns import renamed
 from tuner.data.dataset import MAX_CLASSES
 from tuner.errors import InputError
 
@@ -18,21 +18,25 @@ _PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)([.,]\d+)?")
 _ANSWERS = {"yes", "no", "true", "false"}
 
 
-def typed_labels(column: pd.Series) -> pd.Series:
+def typed_labels(column: pd.Series, classes: Sequence[Any] | None = None) -> pd.Series:
     """Each row's label as text, or NaN if it has none.
 
-    "NA" is a label like any other (Namibia, North America), except among numbers or yes and no.
+    "NA" is a label like any other (Namibia, North America), except among numbers or yes and no,
+    or where a model's `classes` are known and it is none of them.
     """
-    text = as_text(column)
-    others = [label for label in text.dropna().unique() if label not in MISSING]
+    text = renamed(column, text_of)
+    others = [label for label in text.cat.categories if label not in MISSING]
     is_plain = all(_PLAIN_NUMBER.fullmatch(label) or label.lower() in _ANSWERS for label in others)
-    return text.mask(text.isin(MISSING if is_plain and len(others) > 1 else ["?", "#N/A"]))
+    missing = MISSING if is_plain and len(others) > 1 else {"?", "#N/A"}
+    if classes is not None:
+        missing = MISSING - set(classes)
+    return text.cat.remove_categories(text.cat.categories.intersection(list(missing)))
 
 
 def as_classes(labels: pd.Series) -> tuple[np.ndarray, list[Any]]:
     """The labels, as integers if that changes no spelling, and the sorted classes."""
-    codes, distinct = pd.factorize(labels, sort=True)
-    _check_classes(list(distinct), len(labels), str(labels.name))
+    codes, distinct = pd.factorize(labels)
+    _check_classes(list(distinct), np.bincount(codes), str(labels.name))
     if all(_WHOLE.fullmatch(label) for label in distinct):
         values = np.array([int(label) for label in distinct])
     else:
@@ -40,12 +44,13 @@ def as_classes(labels: pd.Series) -> tuple[np.ndarray, list[Any]]:
     return values[codes], np.sort(values).tolist()
 
 
-def _check_classes(classes: list[str], n_rows: int, name: str) -> None:
+def _check_classes(classes: list[str], counts: np.ndarray, name: str) -> None:
     if len(classes) < 2:
-        raise InputError(f"the target {name!r} has one class only, {classes[0]!r}: two are needed")
+        raise InputError(f"it has one class only, {classes[0]!r}: two are needed")
     if name and all(map(is_number, classes)):
         has_fractions = not all(float(c.replace(",", ".")).is_integer() for c in classes)
-        if len(classes) > (10 if has_fractions else max(20, n_rows / 4)):
+        is_even = counts.min() >= max(2, counts.max() / 2)  # as when each person has three photos
+        if len(classes) > (10 if has_fractions else max(20, counts.sum() / 4)) and not is_even:
             raise InputError(
                 f"the target {name!r} looks continuous ({len(classes)} distinct numbers): "
                 "for regression use --space svr"

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from tuner.data import images, tables
+from tuner.data import image_names, images, tables
 from tuner.data.dataset import MAX_ROWS, Dataset, Layout, listing
 from tuner.data.delimited import Hints, Table
 from tuner.data.formats import from_arrays, from_frame, read_table
@@ -32,6 +32,8 @@ def load_data(
     regression: bool = False,
 ) -> Dataset:
     """Read labelled data. Columns are given by name, or by position from 1."""
+    if isinstance(source, pd.DataFrame) and target in list(source.columns):
+        target = str(target)  # a DataFrame's names may be numbers
     roles = Roles(target, [drop] if isinstance(drop, str | int) else drop, groups)
     with _naming(source) as name:
         if holds_images(source):
@@ -88,8 +90,10 @@ def _table(source: Source, hints: Hints) -> Table:
         X, y = source
         if not isinstance(X, pd.DataFrame):
             return from_arrays(X, y)
-        return from_frame(X.assign(**{"label_" if "label" in X else "label": np.asarray(y)}))
-    if isinstance(source, np.ndarray):
+        if np.size(y) != len(X):
+            raise InputError(f"it has {len(X)} rows, but targets of shape {np.shape(y)}")
+        return from_frame(X.assign(**{"label_" if "label" in X else "label": np.ravel(y)}))
+    if isinstance(source, np.ndarray | list):
         return from_arrays(source, None)._replace(has_header=False)
     if _is_bundled(source, BUNDLED):
         from sklearn import datasets
@@ -116,14 +120,16 @@ def _training_images(name: str, folder: Path) -> Dataset:
         paths, others = images.list_images(folder)
         while len({path.parts[0] for path in paths}) == 1 and len(paths[0].parts) > 1:
             folder, paths = folder / paths[0].parts[0], [Path(*p.parts[1:]) for p in paths]
-        labels = pd.Series(images.labels_of(paths), name="", dtype=object)
+        labels = pd.Series(image_names.labels_of(paths), name="", dtype=object)
         if labels.isna().all():
             raise InputError(
                 "it shows fewer than two classes: use a subfolder per class, "
                 "or names such as ann_1.jpg"
             )
-        if {label.lower() for label in labels.dropna()} >= {"train", "test"}:
-            raise InputError("it is split already: search its train folder, and give --test")
+        if image_names.is_split(paths):
+            raise InputError("it is split already: search its training folder, and give --test")
+        if len(paths[0].parts) == 1 and pd.notna(labels[0]):
+            notes.append(f"took classes from the names: {paths[0].name!r} is {labels[0]!r}")
         others += [path for path, label in zip(paths, labels, strict=True) if pd.isna(label)]
         if others:
             notes.append(f"passed over {listing(others, 4)}")
@@ -143,18 +149,23 @@ def _further_images(name: str, source: Source, layout: Layout) -> Dataset:
     if _is_bundled(source, ("olivetti",)):
         X, labels = _olivetti()
         return Dataset(name, X, as_known_classes(labels, layout.classes), np.arange(len(X)), layout)
-    path = Path(str(source))
+    if not isinstance(source, str | os.PathLike):
+        raise InputError("give an image file or a folder; for arrays, use load_model(run).predict")
+    path, notes = Path(source), []
     if path.is_dir():
-        folder, paths = path, images.list_images(path)[0]
+        folder, (paths, others) = path, images.list_images(path)
+        notes = [f"passed over {listing(others, 4)}"] * bool(others)
     elif path.is_file() and images.is_image(path):
         folder, paths = path.parent, [Path(path.name)]
     else:
         raise InputError("no such image or folder; the model was trained on images")
     X = images.read_images([folder / path for path in paths], layout.image_shape)
-    y = as_known_classes(pd.Series(images.labels_of(paths), dtype=object), layout.classes)
+    y = as_known_classes(
+        pd.Series(image_names.known_labels_of(paths, layout.classes), dtype=object), layout.classes
+    )
     # Names such as IMG_001 or holiday/ are no labels.
     is_labelled = bool(set(y) & set(layout.classes))
-    return Dataset(name, X, y if is_labelled else None, _ids(paths), layout)
+    return Dataset(name, X, y if is_labelled else None, _ids(paths), layout, notes=tuple(notes))
 
 
 def _ids(paths: Sequence[Path]) -> np.ndarray:

@@ -41,8 +41,9 @@ def units_of(data: Dataset) -> np.ndarray:
     copies = copies_of(data)
     if data.groups is None:
         return copies
-    size = len(data) + data.groups.max() + 1
-    links = sparse.coo_array((np.ones(len(data)), (copies, len(data) + data.groups)), (size, size))
+    groups = pd.factorize(data.groups)[0]
+    size = len(data) + groups.max() + 1
+    links = sparse.coo_array((np.ones(len(data)), (copies, len(data) + groups)), (size, size))
     return pd.factorize(connected_components(links, directed=False)[1][copies])[0]
 
 
@@ -89,7 +90,7 @@ def assign_folds(
         raise InputError(f"cross-validation needs at least 2 folds, not {n_folds}")
     units, notices = pd.factorize(units)[0], []
     is_used = np.ones(len(data), bool)
-    smallest, limit = "the data", units.max() + 1
+    smallest, limit = "the data", min(units.max() + 1, len(data) // 2)  # r2 needs two rows
     if data.layout.classes is not None:
         sizes = pd.Series(units).groupby(data.y).nunique()
         if len(lone := sizes.index[sizes < 2]):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from tuner.cells import text_of
 from tuner.data import columns
 from tuner.data.dataset import Dataset, Layout, listing
 from tuner.data.delimited import Hints, Table
@@ -26,7 +27,12 @@ class Roles(NamedTuple):
 
     def hints(self) -> Hints:
         def verbatim(names: list[str], has_header: bool) -> list[str]:
-            return [self.target_among(names, has_header)]
+            groups = (
+                []
+                if self.groups is None
+                else [columns.require_column(names, self.groups, "the group")]
+            )
+            return [self.target_among(names, has_header), *groups]
 
         given = [self.target, self.groups, *self.drop]
         return Hints({name.casefold() for name in given if isinstance(name, str)}, verbatim)
@@ -47,7 +53,11 @@ def training_data(name: str, table: Table, roles: Roles, *, regression: bool) ->
     names = list(frame.columns)
     target = roles.target_among(names, table.has_header)
     unused = {target, *(columns.require_column(names, c, "the dropped") for c in roles.drop)}
-    values = _target_values(frame[target], table, regression=regression)
+    values = (
+        pd.Series(columns.as_numbers(frame[target], table.decimal))
+        if regression
+        else typed_labels(frame[target])
+    )
     if not (is_labelled := values.notna()).all():
         if not is_labelled.any():
             raise InputError(f"the target {target!r} is empty")
@@ -55,12 +65,10 @@ def training_data(name: str, table: Table, roles: Roles, *, regression: bool) ->
         frame, values = frame[is_labelled], values[is_labelled]
     y, classes = (values.to_numpy(), None) if regression else as_classes(values)
 
-    groups = None
+    groups = group_column = None
     if roles.groups is not None:
         group_column = columns.require_column(names, roles.groups, "the group")
-        groups = pd.factorize(columns.as_text(frame[group_column]))[0]
-        if (groups < 0).any():
-            raise InputError(f"row {frame.index[groups.argmin()] + 1} has no {group_column!r}")
+        groups = _group_names(frame[group_column])
         unused.add(group_column)
     X, left_out = _features(frame, [column for column in names if column not in unused], table)
     notes += [f"left out {listing(found)}: {reason}" for reason, found in left_out.items()]
@@ -69,12 +77,17 @@ def training_data(name: str, table: Table, roles: Roles, *, regression: bool) ->
     text = [column for column, dtype in X.dtypes.items() if dtype.kind == "O"]
     if text:
         notes.append(f"read as categories: {listing(text, 20)}")
-    layout = Layout(names, list(X.columns), text, target, table.has_header, classes=classes)
+    layout = Layout(
+        names, list(X.columns), text, target, table.has_header, group_column, None, classes
+    )
     return Dataset(name, X, y, frame.index.to_numpy(), layout, groups, tuple(notes))
 
 
-def _target_values(column: pd.Series, table: Table, *, regression: bool) -> pd.Series:
-    return columns.as_numbers(column, table.decimal) if regression else typed_labels(column)
+def _group_names(column: pd.Series) -> np.ndarray:
+    names = columns.renamed(column, text_of)
+    if names.isna().any():
+        raise InputError(f"row {names.isna().idxmax() + 1} has no {column.name!r}")
+    return names.to_numpy(dtype=object)
 
 
 def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
@@ -92,13 +105,15 @@ def _features(
     if table.kind != "typed":
         return _all_numbers(frame[names]), {}
     kept, left_out = {}, defaultdict(list)
+    first = frame.columns[0]
     for name in names:
-        feature = columns.as_feature(frame[name], table.decimal, is_first=name == frame.columns[0])
+        feature = columns.as_feature(frame[name], table.decimal, is_first=name == first)
         if isinstance(feature, str):
             left_out[feature].append(name)
         else:
             kept[name] = feature
-    return pd.DataFrame(kept, index=frame.index), left_out
+    # Copying joins the columns into one block, which pays only if they are many.
+    return pd.DataFrame(kept, index=frame.index, copy=len(kept) > 50), left_out
 
 
 def _all_numbers(frame: pd.DataFrame) -> pd.DataFrame:
@@ -110,7 +125,11 @@ def _all_numbers(frame: pd.DataFrame) -> pd.DataFrame:
 def hints_from(layout: Layout) -> Hints:
     def verbatim(names: list[str], has_header: bool) -> list[str]:
         matches = _matches(names, has_header, layout)
-        return [matches[c] for c in (layout.target, *layout.text_features) if c in matches]
+        return [
+            matches[c]
+            for c in (layout.target, layout.groups, *layout.text_features)
+            if c in matches
+        ]
 
     return Hints({name.casefold() for name in layout.columns if layout.has_header}, verbatim)
 
@@ -120,7 +139,7 @@ def _matches(names: list[str], has_header: bool, layout: Layout) -> dict[str, st
     present = set(names)
     found = {
         name: name if name in present else columns.find_column(names, name, by_position=False)
-        for name in (*layout.features, layout.target)
+        for name in (*layout.features, layout.target, *filter(None, [layout.groups]))
     }
     by_name = {name: match for name, match in found.items() if match is not None}
     if has_header and (layout.has_header or len(by_name) > len(layout.features)):
@@ -137,8 +156,12 @@ def _matches(names: list[str], has_header: bool, layout: Layout) -> dict[str, st
 
 def further_data(name: str, table: Table, layout: Layout) -> Dataset:
     """The model's columns from another table, with the targets if it has them."""
-    frame = _without_empty_rows(table.frame)
+    frame, notes = _without_empty_rows(table.frame), list(table.notes)
     if table.kind == "sparse" and layout.target == "label":
+        extra = frame.columns.difference(layout.columns)
+        if "column_0" in extra:
+            raise InputError("its indices start at 0, but those of the model's data at 1")
+        notes += [f"passed over {listing(extra)}, unknown to the model"] * bool(len(extra))
         frame = frame.reindex(columns=layout.columns, fill_value=0.0)
     matches = _matches(list(frame.columns), table.has_header, layout)
     if missing := [column for column in layout.features if column not in matches]:
@@ -150,9 +173,23 @@ def further_data(name: str, table: Table, layout: Layout) -> Dataset:
         else columns.as_numbers(frame[matches[column]], table.decimal)
         for column in layout.features
     }
-    y: Any = None
-    if layout.target in matches:
-        y = _target_values(frame[matches[layout.target]], table, regression=layout.classes is None)
-        y = y.to_numpy() if layout.classes is None else as_known_classes(y, layout.classes)
     X = pd.DataFrame(features)
-    return Dataset(name, X, y, frame.index.to_numpy(), layout, notes=table.notes)
+    if len(X) > 10 and len(empty := X.columns[X.isna().all()]):
+        notes.append(f"{listing(empty)} is empty in every row")
+    y: Any = None
+    if layout.target in matches and layout.classes is None:
+        y = columns.as_numbers(frame[matches[layout.target]], table.decimal)
+    elif layout.target in matches and layout.classes is not None:
+        labels = typed_labels(frame[matches[layout.target]], layout.classes)
+        y = as_known_classes(labels, layout.classes)
+        found = set(pd.unique(y)) - {None}
+        if unknown := sorted(found - set(layout.classes)):
+            problem = f"{layout.target!r} holds {listing(unknown)}, unknown to the model"
+            if len(unknown) == len(found) and not table.has_header:
+                raise InputError(f"{problem}: are the columns in their places?")
+            notes.append(problem)
+            y = None if len(unknown) == len(found) else y
+    groups = None
+    if layout.groups in matches:
+        groups = columns.renamed(frame[matches[layout.groups]], text_of).to_numpy(dtype=object)
+    return Dataset(name, X, y, frame.index.to_numpy(), layout, groups, tuple(notes))

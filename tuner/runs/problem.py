@@ -10,6 +10,7 @@ import pandas as pd
 
 from tuner.data import Dataset, load_data, load_like, splits
 from tuner.data.dataset import listing
+from tuner.data.labels import as_classes
 from tuner.data.loading import Source
 from tuner.errors import InputError
 from tuner.runs.options import Options
@@ -35,7 +36,9 @@ class Problem:
         """Training and held-out rows together."""
         train, test = self.train, self.test
         join = pd.concat if isinstance(train.X, pd.DataFrame) else np.concatenate
-        y = np.array([*train.y.tolist(), *test.y.tolist()])
+        y = np.concatenate([train.y, test.y])
+        if train.layout.classes is not None:
+            y = as_classes(pd.Series(y.astype(str), name=""))[0]
         return Dataset(train.name, join([train.X, test.X]), y, np.arange(len(y)), train.layout)
 
     def fingerprint(self) -> dict[str, str]:
@@ -71,13 +74,23 @@ def read_data(
         raise InputError(f"the test data {test.name} has no targets, or none of the known classes")
     if n_missing := pd.isna(test.y).sum():
         note = f"left out {n_missing} test row(s) without a target"
-        test = dataclasses.replace(test.take(np.flatnonzero(pd.notna(test.y))), notes=(note,))
+        test = dataclasses.replace(
+            test.take(np.flatnonzero(pd.notna(test.y))), notes=(*test.notes, note)
+        )
     return data, test
 
 
 def make_problem(data: Dataset, test: Dataset | None, options: Options, seed: int) -> Problem:
     train, units, notices = data, splits.units_of(data), list(test.notes if test else ())
+    if data.groups is not None and units.max() + 1 < (n_groups := len(set(data.groups))):
+        notices.append(f"copies of rows join the {n_groups} groups into {units.max() + 1}")
     if test is not None:
+        if (
+            test.groups is not None
+            and data.groups is not None
+            and (both := set(test.groups) & set(data.groups))
+        ):
+            raise InputError(f"the group {listing(sorted(both))} is in the test data too")
         if n_copies := np.isin(splits.row_hashes(test.X), splits.row_hashes(data.X)).sum():
             notices.append(f"{n_copies} of your test rows are copies of training rows")
     else:

@@ -43,6 +43,8 @@ class Scoring:
         if name not in (known := metrics.get_scorer_names()):
             near = difflib.get_close_matches(name.lower(), known) or ["accuracy", "f1", "roc_auc"]
             raise InputError(f"unknown scoring {name!r}; did you mean {' or '.join(near)}?")
+        if name.endswith("_samples") or name == "top_k_accuracy":
+            raise InputError(f"the scoring {name} is not supported: try accuracy, f1 or roc_auc")
         if any(part in name for part in _FOR_REGRESSION) != (classes is None):
             task = "regression" if classes is None else "classification"
             raise InputError(f"the scoring {name} is not for {task}, which this space does")
