@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tuner import InputError, KernelSVC, KernelSVR
 from tuner.kernels import DistanceKernel, Gaussian, ImprovedGaussian, Laplacian, Linear, Polynomial
+from tuner.svm import solver
 
 
 def dual_objective(model, gram):
@@ -153,3 +154,18 @@ def test_outliers_do_not_blur_the_other_rows(kernel, rows, value):
     X, y = load_iris(return_X_y=True)
     X[rows, 0] = value
     assert KernelSVC(kernel).fit(X, y).score(X, y) > 0.97
+
+
+@pytest.mark.parametrize(
+    ("kernel", "n_rows", "n_classes"),
+    [(Gaussian(4), 3000, 2), (Laplacian(9), 900, 2), (Laplacian(9), 3100, 3)],
+)
+def test_shrinking_reaches_the_same_optimum(monkeypatch, kernel, n_rows, n_classes):
+    rounds, solve = [], solver._solve_active
+    monkeypatch.setattr(solver, "_SHRINK_FROM", 100)
+    monkeypatch.setattr(solver, "_solve_active", lambda *args: rounds.append(solve(*args)))
+    X, y = make_classification(
+        n_rows, 12, n_informative=8, n_classes=n_classes, flip_y=0.1, random_state=0
+    )
+    assert_agrees(X, y, kernel, C=1000)
+    assert rounds

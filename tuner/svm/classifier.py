@@ -80,8 +80,8 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         costs = float(self.C) * labels.weights
         if self.class_weight is not None:
             costs *= np.repeat(self._class_factors(labels), np.diff(labels.starts))
-        terms = solver.Terms(costs, np.zeros(len(costs)), margin=1.0)
-        return solver.train(gram, points, labels.starts, terms, limits)
+        problem = solver.Problem(points, labels.starts, costs, np.zeros(len(costs)), margin=1.0)
+        return solver.train(gram, problem, limits)
 
     def _class_factors(self, labels: Labels) -> np.ndarray:
         counts = np.diff(labels.starts)

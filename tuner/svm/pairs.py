@@ -95,15 +95,17 @@ def _choose_members(
             members[t] = t
         return size
     beta, residual, lower, upper, merit = pair[0], pair[1], pair[2], pair[3], pair[4]
-    newcomers = min(max(_NEWCOMERS, n_free // 2), limit // 4)
+    room = limit
     for t in range(size):
         is_member[t] = 0
     for side in (1.0, -1.0):
-        bound = lower if side > 0 else upper
+        bound, n_violating = lower if side > 0 else upper, 0
         for t in range(size):
-            merit[t] = side * residual[t] if beta[t] == bound[t] else -np.inf
+            merit[t] = side * (residual[t] - bias) if beta[t] == bound[t] else -np.inf
+            n_violating += merit[t] > 0
+        newcomers = min(max(_NEWCOMERS, min(n_violating, n_free // 2)), limit // 4)
         _mark_greatest(merit, newcomers, heap, is_member, size)
-    room = limit - 2 * newcomers
+        room -= newcomers
     if n_free <= room:
         for t in range(size):
             is_member[t] |= (lower[t] < beta[t]) & (beta[t] < upper[t])

@@ -64,9 +64,10 @@ class KernelSVR(RegressorMixin, KernelMachine):
         twice = np.tile(kept, 2)
         points = Points(Rows.of(dense(X), twice))
         offsets = (y[twice].astype(np.float64) - centre) / scale
-        terms = solver.Terms(float(self.C) * weights[twice], offsets, -float(self.epsilon))
+        starts, costs = np.arange(3) * len(kept), float(self.C) * weights[twice]
+        problem = solver.Problem(points, starts, costs, offsets, -float(self.epsilon))
         gram = self._gram_for(points)
-        machine = solver.train(gram, points, np.arange(3) * len(kept), terms, limits)
+        machine = solver.train(gram, problem, limits)
         self._warn_if_capped(machine)
 
         betas = machine.betas.reshape(2, -1).sum(axis=0) * (scale / gram.unit)

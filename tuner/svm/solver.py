@@ -1,24 +1,21 @@
 """Train and apply a one-against-one SVM under a memory budget: arrays in, arrays out."""
 
-import threading
 from functools import lru_cache
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from tuner.errors import InputError
-from tuner.svm import pairs, row_cache, votes
-from tuner.svm.gram import Gram, Points, aligned
+from tuner.svm import pairs, votes
+from tuner.svm.gram import Gram, Points
 from tuner.svm.lanes import WIDTH, padded
+from tuner.svm.workspace import Limits, Problem, Workspace, kernel_memory
 
-_WORKING_SET = 1024  # rows; `lanes.tagged` can number no more
-_ONE_BLOCK = 600  # up to this many rows, asking for kernel rows one set at a time saves nothing
 _GROUP_ROWS = 1500  # many classes are solved two groups at a time, to keep kernel rows short
+_SHRINK_FROM = 2000  # rows
+_SHRINK_TO = 0.7  # of the rows, at the most
+_SHRUNK_GAIN = 20  # how much nearer the optimum the active rows get before all are checked again
 _PREDICTION_BLOCK = 2**18  # kernel values
-_KEPT_VALUES = 2**24
-
-_scratch = threading.local()
 
 
 class Machine(NamedTuple):
@@ -30,35 +27,6 @@ class Machine(NamedTuple):
     converged: bool
 
 
-class Terms(NamedTuple):
-    """What is asked of each row, and what missing it costs.
-
-    In a pair, a row of the first class should get a decision of at least its offset plus the
-    margin, and a row of the second class at most its offset less the margin.
-    """
-
-    costs: np.ndarray
-    offsets: np.ndarray
-    margin: float
-
-
-class Limits(NamedTuple):
-    """When a pair of classes is finished, and how many kernel values may be held."""
-
-    tol: float
-    max_steps: int
-    max_values: int
-
-
-def _kernel_memory(size: int) -> np.ndarray:
-    """Room for kernel values. Each thread keeps up to 64 MB, since fresh pages are slow."""
-    memory = getattr(_scratch, "memory", None)
-    if memory is None or len(memory) < size:
-        memory = aligned(size)
-        _scratch.memory = memory if size <= _KEPT_VALUES else None
-    return memory[:size]
-
-
 @lru_cache(maxsize=8)
 def _all_pairs(n_classes: int) -> np.ndarray:
     progress = np.zeros((n_classes * (n_classes - 1) // 2, 4), np.int64)
@@ -66,30 +34,25 @@ def _all_pairs(n_classes: int) -> np.ndarray:
     return progress
 
 
-def train(gram: Gram, points: Points, starts: np.ndarray, terms: Terms, limits: Limits) -> Machine:
-    """Solve every pair. Class c is rows ``starts[c]:starts[c + 1]``."""
+def train(gram: Gram, problem: Problem, limits: Limits) -> Machine:
+    """Solve every pair of classes."""
+    starts, n_rows = problem.starts, len(problem.costs)
     n_classes = len(starts) - 1
     progress = _all_pairs(n_classes).copy()
     if gram.unit != 1:
-        terms = terms._replace(costs=terms.costs * gram.unit)
-    groups = _class_groups(starts) if len(points) > 2 * _GROUP_ROWS else []
+        problem = problem._replace(costs=problem.costs * gram.unit)
+    groups = _class_groups(starts) if n_rows > 2 * _GROUP_ROWS else []
     if len(groups) <= 2:
-        return _solve(gram, points, starts, terms, progress, limits)
-    betas, biases = np.zeros((n_classes - 1, len(points))), np.zeros(len(progress))
+        return _solve(gram, problem, progress, limits, np.zeros((2, n_classes - 1, n_rows)))
+    betas, biases = np.zeros((n_classes - 1, n_rows)), np.zeros(len(progress))
     for first, second in combinations(groups, 2):
-        # The other classes stay in the numbering, with no rows.
         is_in = np.zeros(n_classes, bool)
         is_in[first] = is_in[second] = True
         rows = np.flatnonzero(np.repeat(is_in, np.diff(starts)))
         todo = is_in[progress[:, pairs.FIRST]] & is_in[progress[:, pairs.SECOND]]
         todo &= progress[:, pairs.STATUS] == pairs.OPEN
-        part, own_terms = (
-            progress[todo],
-            Terms(terms.costs[rows], terms.offsets[rows], terms.margin),
-        )
-        found = _solve(
-            gram, points.subset(rows), rows.searchsorted(starts), own_terms, part, limits
-        )
+        part, state = progress[todo], np.zeros((2, n_classes - 1, len(rows)))
+        found = _solve(gram, problem.subset(rows), part, limits, state)
         betas[:, rows] += found.betas
         biases[todo], progress[todo] = found.biases, part
     converged = pairs.CAPPED not in progress[:, pairs.STATUS]
@@ -106,42 +69,64 @@ def _class_groups(starts: np.ndarray) -> list[slice]:
 
 
 def _solve(
+    gram: Gram, problem: Problem, progress: np.ndarray, limits: Limits, state: np.ndarray
+) -> Machine:
+    """Solve the pairs listed in `progress`, from the betas and residuals in `state`."""
+    workspace, biases = Workspace(gram, problem, limits), np.zeros(len(progress))
+    # Shrinking drops the cached rows, which a NumPy kernel is slower to make again.
+    least = _SHRINK_FROM if gram.is_compiled else 4 * _SHRINK_FROM
+    may_shrink = len(progress) == 1 and len(problem.costs) >= least
+    while (answer := workspace.advance(progress, biases, state)) >= 0:
+        if may_shrink and progress[0, pairs.STEPS]:
+            is_active, gap = _active_rows(problem, progress, state)
+            if gap >= limits.tol and is_active.mean() <= _SHRINK_TO:
+                del workspace  # the smaller problem needs its memory
+                rough = limits._replace(tol=max(0.8 * limits.tol, gap / _SHRUNK_GAIN))
+                _solve_active(gram, problem, progress, rough, state, is_active)
+                workspace = Workspace(gram, problem, limits)
+    return Machine(state[0], biases, progress[:, pairs.STEPS], answer == pairs.ALL_SOLVED)
+
+
+def _places(problem: Problem, progress: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    """For a problem of one pair: each row's sign, and where it lies in `state`."""
+    a, b = progress[0, pairs.FIRST], progress[0, pairs.SECOND]
+    rows = np.arange(len(problem.costs))
+    is_first = rows < problem.starts[a + 1]
+    return np.where(is_first, 1.0, -1.0), (np.where(is_first, b - 1, a), rows)
+
+
+def _active_rows(
+    problem: Problem, progress: np.ndarray, state: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The rows that some step could now move, and how far the pair is from optimal."""
+    signs, places = _places(problem, progress)
+    betas, residuals, bounds = state[0][places], state[1][places], signs * problem.costs
+    can_rise, can_fall = betas < np.maximum(bounds, 0), betas > np.minimum(bounds, 0)
+    high = residuals.max(where=can_rise, initial=-np.inf)
+    low = residuals.min(where=can_fall, initial=np.inf)
+    return (can_rise & (residuals >= low)) | (can_fall & (residuals <= high)), high - low
+
+
+def _solve_active(
     gram: Gram,
-    points: Points,
-    starts: np.ndarray,
-    terms: Terms,
+    problem: Problem,
     progress: np.ndarray,
     limits: Limits,
-) -> Machine:
-    """Solve the pairs listed in `progress`, computing kernel rows as they are asked for."""
-    n_rows, stride = len(points), padded(len(points))
-    # The budget covers the cached rows and the working set's own copy, which is never larger.
-    limit = min(_WORKING_SET, n_rows, limits.max_values // (2 * stride))
-    if limit < min(n_rows, 4):
-        needed = 8 * stride * 4 / 2**20
-        raise InputError(f"the kernel memory is too small: {n_rows} rows need {needed:.2g} MB")
-    set_values = (padded(limit) + WIDTH) * (limit + 4)
-    capacity = min(stride, max(limit, (limits.max_values - set_values) // stride))
-    memory = _kernel_memory(capacity * stride + set_values)
-    # Reading lanes may run past a row's end, so the cache comes first.
-    cache, singles = memory[:-set_values].reshape(capacity, stride), memory[-set_values:]
-    doubles, index = np.empty((8, stride + WIDTH)), np.empty((6, stride + WIDTH), np.int32)
-    state, biases = np.zeros((2, len(starts) - 2, n_rows)), np.zeros(len(progress))
-    ledger = np.empty((6, stride), np.int64)
-    ledger.fill(-1)
-
-    has_small_pairs = 2 * n_rows <= pairs.WHOLE_PAIR * (len(set(starts.tolist())) - 1)
-    is_one_block = capacity == stride and (n_rows <= _ONE_BLOCK or has_small_pairs)
-    while True:
-        count = pairs.advance(
-            progress, biases, state, *terms, starts, cache, ledger, is_one_block,
-            points.rows, points.panels, gram.formula, singles, doubles, index,
-            limit, limits.tol, limits.max_steps,
-        )  # fmt: skip
-        if count in (pairs.ALL_SOLVED, pairs.SOME_CAPPED):
-            return Machine(state[0], biases, progress[:, pairs.STEPS], count == pairs.ALL_SOLVED)
-        missing, slots = ledger[row_cache.MISSING, :count], ledger[row_cache.MISSING_SLOTS, :count]
-        gram.fill(cache, slots, points, missing, points)
+    state: np.ndarray,
+    is_active: np.ndarray,
+) -> None:
+    """Shrinking, as in LIBSVM: solve without the idle rows, then update their residuals."""
+    active, idle = np.flatnonzero(is_active), np.flatnonzero(~is_active)
+    part, part_state = problem.subset(active), np.ascontiguousarray(state[:, :, active])
+    _solve(gram, part, progress, limits, part_state)
+    progress[0, pairs.STATUS] = pairs.OPEN
+    # The change in the betas is itself a machine, whose decisions the residuals lose.
+    changes = (part_state[0] - state[0][:, active]).sum(axis=0, keepdims=True)
+    machine = Machine(changes, np.zeros(1), progress, True)
+    starts, queries = np.array([0, len(active), len(active)]), problem.points.subset(idle)
+    moved = decide(gram, part.points, starts, machine, queries, limits.max_values, by_pair=True)
+    state[:, :, active] = part_state
+    state[1][_places(problem, progress)[1][0][idle], idle] -= moved[0, : len(idle)]
 
 
 def decide(
@@ -166,7 +151,7 @@ def decide(
     step = max(WIDTH, values // max(1, n_support) // WIDTH * WIDTH)
     for first in range(0, n_columns, step):
         width = min(step, n_columns - first)
-        block = _kernel_memory(n_support * width).reshape(n_support, width)
+        block = kernel_memory(n_support * width).reshape(n_support, width)
         gram.fill(block, np.arange(n_support), points, support, queries.part(first, width))
         votes.tally(
             block, support, support_starts, machine.betas, machine.biases,

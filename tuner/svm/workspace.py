@@ -1,0 +1,93 @@
+"""A problem for the compiled loop, and the memory that it works in."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from tuner.errors import InputError
+from tuner.svm import pairs, row_cache
+from tuner.svm.gram import Gram, Points, aligned
+from tuner.svm.lanes import TAG_LIMIT, WIDTH, padded
+
+_ONE_BLOCK = 600  # up to this many rows, computing kernel rows one set at a time saves nothing
+_KEPT_VALUES = 2**24
+
+_scratch = threading.local()
+
+
+class Problem(NamedTuple):
+    """Rows sorted by class, what is asked of each, and what missing that costs.
+
+    Class c is rows ``starts[c]:starts[c + 1]``. In a pair, a row of the first class should get a
+    decision of at least its offset plus the margin; of the second, at most its offset less it.
+    """
+
+    points: Points
+    starts: np.ndarray
+    costs: np.ndarray
+    offsets: np.ndarray
+    margin: float
+
+    def subset(self, rows: np.ndarray) -> "Problem":
+        """Classes that lose all their rows stay in the numbering."""
+        starts = rows.searchsorted(self.starts)
+        return Problem(
+            self.points.subset(rows), starts, self.costs[rows], self.offsets[rows], self.margin
+        )
+
+
+class Limits(NamedTuple):
+    """When a pair of classes is finished, and how many kernel values may be held."""
+
+    tol: float
+    max_steps: int
+    max_values: int
+
+
+def kernel_memory(size: int) -> np.ndarray:
+    """Room for kernel values. Each thread keeps up to 64 MB, since fresh pages are slow."""
+    memory = getattr(_scratch, "memory", None)
+    if memory is None or len(memory) < size:
+        memory = _scratch.memory = None  # let go first, so that both are never held
+        memory = aligned(size)
+        _scratch.memory = memory if size <= _KEPT_VALUES else None
+    return memory[:size]
+
+
+class Workspace:
+    """Cached kernel rows and scratch arrays. A thread may use only one at a time."""
+
+    def __init__(self, gram: Gram, problem: Problem, limits: Limits) -> None:
+        self._gram, self._problem, self._limits = gram, problem, limits
+        n_rows, stride = len(problem.costs), padded(len(problem.costs))
+        # The budget covers the cached rows and the working set's own copy, which is never larger.
+        self._set_size = size = min(TAG_LIMIT, n_rows, limits.max_values // (2 * stride))
+        if size < min(n_rows, 4):
+            needed = 8 * stride * 4 / 2**20
+            raise InputError(f"the kernel memory is too small: {n_rows} rows need {needed:.2g} MB")
+        set_values = (padded(size) + WIDTH) * (size + 4)
+        capacity = min(stride, max(size, (limits.max_values - set_values) // stride))
+        memory = kernel_memory(capacity * stride + set_values)
+        # Reading lanes may run past a row's end, so the cache comes first.
+        self._cache = memory[:-set_values].reshape(capacity, stride)
+        doubles, index = np.empty((8, stride + WIDTH)), np.empty((6, stride + WIDTH), np.int32)
+        self._scratch = memory[-set_values:], doubles, index
+        self._ledger = np.empty((6, stride), np.int64)
+        self._ledger.fill(-1)
+        has_small_pairs = 2 * n_rows <= pairs.WHOLE_PAIR * (len(set(problem.starts.tolist())) - 1)
+        self._is_one_block = capacity == stride and (n_rows <= _ONE_BLOCK or has_small_pairs)
+
+    def advance(self, progress: np.ndarray, biases: np.ndarray, state: np.ndarray) -> int:
+        """One call of `pairs.advance`, and the kernel rows that it asks for."""
+        points, starts, costs, offsets, margin = self._problem
+        cache, ledger = self._cache, self._ledger
+        answer = pairs.advance(
+            progress, biases, state, costs, offsets, margin, starts, cache, ledger,
+            self._is_one_block, points.rows, points.panels, self._gram.formula, *self._scratch,
+            self._set_size, self._limits.tol, self._limits.max_steps,
+        )  # fmt: skip
+        if answer > 0:
+            missing, slots = ledger[row_cache.MISSING], ledger[row_cache.MISSING_SLOTS]
+            self._gram.fill(cache, slots[:answer], points, missing[:answer], points)
+        return int(answer)
