@@ -158,7 +158,7 @@ def test_outliers_do_not_blur_the_other_rows(kernel, rows, value):
 
 @pytest.mark.parametrize(
     ("kernel", "n_rows", "n_classes"),
-    [(Gaussian(4), 3000, 2), (Laplacian(9), 900, 2), (Laplacian(9), 3100, 3)],
+    [(Gaussian(6), 4000, 2), (Laplacian(9), 900, 2), (Laplacian(9), 3100, 3)],
 )
 def test_shrinking_reaches_the_same_optimum(monkeypatch, kernel, n_rows, n_classes):
     rounds, solve = [], solver._solve_active
