@@ -21,8 +21,9 @@ from scipy import stats
 from sklearn.pipeline import Pipeline
 from speed.timing import JOBS, header, row
 
-from tuner import KernelSVC, Real, compare, optimize, read_trials
+from tuner import AdaptiveGA, KernelSVC, Real, compare, optimize, read_trials
 from tuner.kernels import Gaussian
+from tuner.optimizers.rates import AdaptiveRate
 from tuner.preprocessing import TableEncoder
 
 OPTIMIZERS = ("aga", "tpe", "cmaes", "random", "aga-paper")
@@ -211,10 +212,41 @@ def report(section: str, runs: pd.DataFrame) -> None:
         )
 
 
+ABLATIONS = {
+    "aga": {},
+    "no screening": {"surplus": 1},
+    "no bonus on plateaus": {"curiosity": (0.1, 0.1)},
+    "no differential step": {"differential": (0, 0)},
+    "no cap on ties": {"most_ties": 20},
+    "an even wheel": {"pressure": 0},
+    "fixed Pc and Pm": {
+        "crossover_rate": AdaptiveRate(0.7, 0.7, 0.7),
+        "mutation_rate": AdaptiveRate(0.2, 0.2, 0.2),
+    },
+}
+
+
+def ablation(folder: Path, seeds: int) -> None:
+    """The best CV score without each part, less that of the whole, on the tuning problems."""
+    data = {name: (rows.X.to_numpy(), rows.y) for name in TUNING for rows in [load(name, folder)]}
+    variants = {name: type("Variant", (AdaptiveGA,), parts) for name, parts in ABLATIONS.items()}
+    found = compare(
+        data, spaces="improved_gaussian", optimizers=variants, trials=300, repeats=seeds
+    )
+    runs = found.runs.rename(columns={"repeat": "seed"})
+    runs = runs.assign(early=[curve[:100][-1] for curve in found.curves])
+    scores = 100 * runs.set_index(["optimizer", "data", "seed"])[["early", "cv_score"]]
+    header("Variant", "Points at 100 trials", "At 300")
+    for name in list(ABLATIONS)[1:]:
+        row(name, *(interval(gain) for _, gain in (scores.loc[name] - scores.loc["aga"]).items()))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds tables/")
-    parser.add_argument("sections", nargs="*", help=f"by default all: {', '.join(SECTIONS)}")
+    parser.add_argument(
+        "sections", nargs="*", help=f"ablation, or by default {', '.join(SECTIONS)}"
+    )
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--tuning", action="store_true", help="use the problems to tune on")
     parser.add_argument("--optimizers", nargs="+", help="only these")
@@ -222,6 +254,9 @@ def main() -> None:
     CACHE.mkdir(exist_ok=True)
     warnings.simplefilter("ignore", pd.errors.PerformanceWarning)
     for section in arguments.sections or SECTIONS:
+        if section == "ablation":
+            ablation(arguments.data, arguments.seeds)
+            continue
         tuning = TUNING_FUNCTIONS if section == "functions" else TUNING
         extras = ("pruned", "recipe", "shuffled") if section == "improved_gaussian" else ()
         runs = Parallel(JOBS)(

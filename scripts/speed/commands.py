@@ -24,6 +24,7 @@ from tuner import load_model
 class Finished(NamedTuple):
     seconds: float
     megabytes: float  # the peak, over the process and its workers
+    report_seconds: float  # from result.json to report.html
     reached: float | None  # when the log first held a score as good as the goal
 
 
@@ -48,7 +49,14 @@ def tuner(*arguments: Any, out: Path | None = None, goal: float | None = None) -
             time.sleep(0.05)
         if process.returncode and reached is None:
             raise RuntimeError(f"failed: {command}")
-        return Finished(time.perf_counter() - start, peak / 2**20, reached)
+        return Finished(
+            time.perf_counter() - start, peak / 2**20, _report_seconds(Path(scratch)), reached
+        )
+
+
+def _report_seconds(folder: Path) -> float:
+    reports = [(page, page.with_name("result.json")) for page in folder.glob("runs/*/report.html")]
+    return sum((a.stat().st_mtime - b.stat().st_mtime for a, b in reports if b.exists()), 0.0)
 
 
 def _memory(process: psutil.Process) -> int:
@@ -71,7 +79,6 @@ def commands(folder: Path, only: list[str] | None) -> None:
     cases = {
         "--help": ["--help"],
         "search": ["search"],
-        "search --no-report": ["search", "--no-report"],
         "search orl --train-per-class 5": orl,
         "the same with --space improved_gaussian": [*orl, "--space", "improved_gaussian"],
         "search wine --trials 200": ["search", "wine", *pair],
@@ -79,15 +86,18 @@ def commands(folder: Path, only: list[str] | None) -> None:
         "search digits --trials 200": ["search", *pair],
         "compare of 4 such searches ": ["compare", "digits", "--repeats", 2, *pair],
     }
-    header("Command", "Seconds", "Peak MB")
+    header("Command", "Seconds", "Peak MB", "Of which the report, s")
     for label, arguments in cases.items():
+        if only and label not in only:
+            continue
         middle = sorted(tuner(*arguments) for _ in range(3))[1]
-        row(label.strip(), middle.seconds, middle.megabytes)
-    row("compare", *tuner("compare")[:2])
+        row(label.strip(), *middle[:3])
+    if not only:
+        row("compare", *tuner("compare")[:2], "")
 
 
 def memory(folder: Path, only: list[str] | None) -> None:
-    """Searches of ten trials, on two cores."""
+    """Searches of ten trials on two cores; on the generated set, of two."""
     header("Data", "Seconds", "Peak MB")
     with tempfile.TemporaryDirectory() as scratch:
         X, y = generated(50_000)
@@ -99,7 +109,7 @@ def memory(folder: Path, only: list[str] | None) -> None:
                 "search",
                 source,
                 "--trials",
-                10,
+                2 if is_made else 10,
                 *(["--target", target] if target else []),
             ]
             row("generated, 50,000 x 50" if is_made else name, *tuner(*arguments)[:2])

@@ -55,7 +55,7 @@ def candidates(folder: Path, only: list[str] | None) -> None:
         seconds, results = quickest(ours, task, count)
         same = [peers.for_libsvm(params) for params in results["params"]]
         grid_seconds, scores = quickest(peers.grid_search, task.pipeline(task.libsvm()), same, task)
-        expert = "out of memory"
+        expert = "not run"
         if len(task.y) < 10_000:  # its scores are the ones to match: its PCA is always exact
             expert_seconds, scores = quickest(peers.expert_loop, same, task)
             expert = f"{expert_seconds / seconds:.1f}x"

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -37,7 +38,7 @@ class Hints(NamedTuple):
     verbatim: Callable[[list[str], bool], Collection[str]]
 
 
-def read_delimited(content: bytes, hints: Hints) -> Table:
+def read_delimited(path: Path, content: bytes, hints: Hints) -> Table:
     if b"\0" in content[:4096]:
         raise InputError("it has zero bytes, so it is not UTF-8 text: save it as CSV UTF-8")
     separator = max(_SEPARATORS, key=lambda separator: _fit_of(content, separator))
@@ -59,11 +60,15 @@ def read_delimited(content: bytes, hints: Hints) -> Table:
     *above, body = content.split(_line_end(content), ends[top.body])
     if len(above) < ends[top.body] or not body.strip():
         raise InputError("it has a header but no rows")
+    # pandas parses a named file on several cores, but only a plain top is safe for it to skip.
+    is_plain = ends[top.body] <= 1 and not top.start and _line_end(content) == b"\n"
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such columns are retyped
             frame = pd.read_csv(
-                io.BytesIO(body),
+                path.absolute() if is_plain else io.BytesIO(body),
+                skiprows=top.body if is_plain else 0,
+                compression=None,
                 sep=r"\s+" if separator == " " else separator,
                 header=None,
                 decimal=decimal,

@@ -52,7 +52,7 @@ def _text(path: Path, hints: Hints) -> Table:
     lines = [line.strip() for line in content[:1_000_000].splitlines()[:20]]
     if any(_LIBSVM_LINE.fullmatch(line) for line in lines):
         return _libsvm(content)
-    return read_delimited(content, hints)
+    return read_delimited(path, content, hints)
 
 
 def _libsvm(content: bytes) -> Table:
