@@ -19,10 +19,11 @@ from tuner.text import format_score
 
 
 def _options(arguments: dict[str, Any], optimizers: list[str], spaces: list[str]) -> Any:
-    from tuner.runs.options import Options, check_optimizer, space_path
+    from tuner.optimizers import check_name
+    from tuner.runs.options import Options, space_path
 
     for name in optimizers:
-        check_optimizer(name)
+        check_name(name)
     for name in spaces:
         space_path(name)
     given = {field.name: arguments[field.name] for field in dataclasses.fields(Options)}

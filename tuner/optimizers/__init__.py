@@ -24,6 +24,12 @@ OPTIMIZERS = {
 }
 
 
+def check_name(name: Any) -> None:
+    """Refuse an unknown optimizer, without importing any."""
+    if not isinstance(name, str) or name not in OPTIMIZERS:
+        raise InputError(f"unknown optimizer {name!r}; choose from {', '.join(OPTIMIZERS)}")
+
+
 def make_optimizer(
     name: OptimizerLike,
     space: SpaceLike,
@@ -35,11 +41,10 @@ def make_optimizer(
 ) -> Optimizer:
     if callable(name):
         kind = name
-    elif isinstance(name, str) and name in OPTIMIZERS:
+    else:
+        check_name(name)
         module, class_name = OPTIMIZERS[name]
         kind = getattr(import_module(f"{__name__}.{module}"), class_name)
-    else:
-        raise InputError(f"unknown optimizer {name!r}; choose from {', '.join(OPTIMIZERS)}")
     options: dict[str, Any] = {"direction": direction, "seed": seed}
     if generation_size is not None:  # what is not given is left to a `functools.partial`
         options["generation_size"] = int(generation_size)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError
-from tuner.optimizers import OPTIMIZERS
 from tuner.study.loop import Stops
 from tuner.study.workers import Placement
 
@@ -50,11 +49,6 @@ class Options:
 
     def placement(self, prefer: str) -> Placement:
         return Placement(self.jobs, prefer, self.trial_time_limit, self.scheduler)
-
-
-def check_optimizer(name: Any) -> None:
-    if isinstance(name, str) and name not in OPTIMIZERS:
-        raise InputError(f"unknown optimizer {name!r}; choose from {', '.join(OPTIMIZERS)}")
 
 
 def bundled_spaces() -> dict[str, Path]:
