@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tuner.errors import InputError as InputError
+    from tuner.models.space_files import load_space as load_space
     from tuner.optimizers.adaptive import AdaptiveGA as AdaptiveGA
     from tuner.preprocessing import UnitDistanceScaler as UnitDistanceScaler
     from tuner.runs.comparison import compare as compare
     from tuner.runs.prediction import predict as predict
     from tuner.runs.searching import search as search
-    from tuner.runs.space_files import load_space as load_space
     from tuner.runs.storage import load_model as load_model
     from tuner.space import Choice as Choice
     from tuner.space import Integer as Integer
@@ -34,7 +34,7 @@ _HOMES = {
     "UnitDistanceScaler": "preprocessing",
     "compare": "runs.comparison",
     "load_model": "runs.storage",
-    "load_space": "runs.space_files",
+    "load_space": "models.space_files",
     "optimize": "study.optimize",
     "predict": "runs.prediction",
     "read_trials": "study.folder",

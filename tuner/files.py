@@ -37,8 +37,8 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             partial.unlink()
 
 
-def write_json(path: Path, content: Any) -> None:
-    write_atomically(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
+def as_json_text(content: Any) -> str:
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
 
 def read_json(path: Path) -> dict[str, Any]:

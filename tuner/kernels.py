@@ -5,9 +5,11 @@ of squared distance, or `Kernel` for a function of two matrices. Either is a cal
 ``kernel(X, Y)``, which scikit-learn's SVC and SVR accept too.
 """
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from functools import lru_cache
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -23,6 +25,15 @@ KernelFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
 WIDTH = Real(0.1, 3, log=True)
 
 
+@lru_cache(maxsize=64)
+def _parameter_names(constructor: Callable[..., None]) -> list[str]:
+    return (
+        []
+        if constructor is object.__init__
+        else list(inspect.signature(constructor).parameters)[1:]
+    )
+
+
 class Kernel(BaseEstimator):
     """A function of two matrices of rows."""
 
@@ -34,6 +45,11 @@ class Kernel(BaseEstimator):
     def __call__(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         """The kernel of every row of X (n, d) with every row of Y (m, d), shape (n, m)."""
         raise NotImplementedError(f"{type(self).__name__} must define __call__(X, Y)")
+
+    def with_params(self, params: Mapping[str, Any]) -> Self:
+        """A new kernel, whose constructor sees the changed parameters."""
+        names = _parameter_names(self.__class__.__init__)
+        return type(self)(**{name: getattr(self, name) for name in names} | dict(params))
 
     def _require_positive(self, *names: str) -> None:
         for name in names:

@@ -1,6 +1,5 @@
 """Numbers as they are printed, and tables in which users' text stays text."""
 
-import math
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -19,19 +18,6 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\
 def printable(value: Any) -> str:
     """One line of text that cannot steer a terminal."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
-
-
-def is_share(scoring: str) -> bool:
-    """Whether a metric is best read as a percentage."""
-    return scoring.startswith(("accuracy", "balanced_acc", "f1", "precision", "recall", "jaccard"))
-
-
-def format_score(value: float | None, scoring: str, *, unit: bool = True, sign: str = "") -> str:
-    if value is None or not math.isfinite(value):
-        return "n/a"
-    if is_share(scoring):
-        return f"{100 * value:{sign}.2f}{'%' * unit}"
-    return f"{value:{sign}.4f}" if 0.01 <= abs(value) < 100 or not value else f"{value:{sign}.4g}"
 
 
 def format_value(value: Any) -> str:

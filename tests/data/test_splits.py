@@ -11,7 +11,7 @@ from tuner.runs.problem import make_problem
 
 
 def problem_of(table, seed=0, groups=None, **options):
-    return make_problem(load_data(table, groups=groups), None, Options(**options), seed)
+    return make_problem(load_data(table, groups=groups), None, Options(seed=seed, **options))
 
 
 def table_of(*sizes):

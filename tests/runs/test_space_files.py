@@ -1,7 +1,7 @@
 import pytest
 
 from tuner import InputError, Integer, Real, load_space, predict, search
-from tuner.runs.options import bundled_spaces
+from tuner.models.bundled import bundled_spaces
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ def test_bundled_spaces_run(name, tmp_path):
 def test_ranges_and_conditions():
     space = load_space("kernels")
     assert isinstance(space["n_components"], Integer) and isinstance(space["C"], Real)
-    by_kernel = {p["kernel"]: set(p) for p in map(space.params, space.grid(1))}
+    by_kernel = {p["kernel"]: set(p) for p in map(space.space.params, space.space.grid(1))}
     assert by_kernel["linear"] == {"kernel", "C", "n_components"}
     assert by_kernel["polynomial"] - by_kernel["linear"] == {"degree", "gamma"}
 

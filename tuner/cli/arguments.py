@@ -1,6 +1,7 @@
-"""The options that `search` and `compare` share."""
+"""The options that `search` and `compare` share. Each is a field of `Options`."""
 
-from pathlib import Path
+import inspect
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from typer import Option
@@ -10,42 +11,51 @@ def option(metavar: str, text: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=text)
 
 
-Target = Annotated[
-    str | None, option("COL", "The column to predict: a name, or a position from 1.")
-]
-Drop = Annotated[list[str] | None, option("COL", "Leave a column out. May be repeated.")]
-Groups = Annotated[
-    str | None, option("COL", "Keep rows that share this value on one side of any split.")
-]
-Positive = Annotated[
-    str | None,
-    option("LABEL", "The class that f1, recall and roc_auc are about; by default the rarer."),
-]
-Test = Annotated[str | None, option("FILE", "Held-out data of your own.")]
-TestSize = Annotated[
-    float | None, option("SHARE", "The share of rows to hold out.  [default: 0.25]")
-]
-TrainPerClass = Annotated[
-    int | None, option("N", "Train on the first N of each class; hold out the rest.")
-]
-Folds = Annotated[int, option("K", "Folds of cross-validation.", "--cv")]
-Scoring = Annotated[
-    str | None, option("NAME", "A scikit-learn metric.  [default: accuracy, or r2]")
-]
-Seed = Annotated[int, option("N", "Decides the splits and the search.")]
-Trials = Annotated[int, option("N", "Distinct candidates to score.")]
-TimeLimit = Annotated[float | None, option("S", "Start no trial after this many seconds.")]
-TrialTimeLimit = Annotated[float | None, option("S", "Kill a trial after this many seconds.")]
-GenerationSize = Annotated[
-    int | None, option("N", "Candidates at a time; raise it for many workers.")
-]
-Prune = Annotated[
-    bool, Option("--prune", help="Give up on candidates whose first folds are hopeless.")
-]
-Jobs = Annotated[int, option("N", "Workers; -1 is one per core.")]
-Scheduler = Annotated[str | None, option("ADDRESS", "Run the trials on a Dask cluster.")]
-Out = Annotated[
-    Path | None, option("DIR", "A new folder for the results; by default, one under runs/.")
-]
-Resume = Annotated[bool, Option("--resume", help="Continue, or extend, what is in --out.")]
-NoReport = Annotated[bool, Option("--no-report", help="Do not write report.html.")]
+def _shared(
+    target: Annotated[
+        str | None, option("COL", "The column to predict: a name, or a position from 1.")
+    ] = None,
+    drop: Annotated[list[str] | None, option("COL", "Leave a column out. May be repeated.")] = None,
+    groups: Annotated[
+        str | None, option("COL", "Keep rows that share this value on one side of any split.")
+    ] = None,
+    positive: Annotated[
+        str | None,
+        option("LABEL", "The class that f1, recall and roc_auc are about; by default the rarer."),
+    ] = None,
+    test: Annotated[str | None, option("FILE", "Held-out data of your own.")] = None,
+    test_size: Annotated[
+        float | None, option("SHARE", "The share of rows to hold out.  [default: 0.25]")
+    ] = None,
+    train_per_class: Annotated[
+        int | None, option("N", "Train on the first N of each class; hold out the rest.")
+    ] = None,
+    time_limit: Annotated[
+        float | None, option("S", "Start no trial after this many seconds.")
+    ] = None,
+    trial_time_limit: Annotated[
+        float | None, option("S", "Kill a trial after this many seconds.")
+    ] = None,
+    generation_size: Annotated[
+        int | None, option("N", "Candidates at a time; raise it for many workers.")
+    ] = None,
+    prune: Annotated[
+        bool, Option("--prune", help="Give up on candidates whose first folds are hopeless.")
+    ] = False,
+    cv: Annotated[int, option("K", "Folds of cross-validation.")] = 5,
+    scoring: Annotated[
+        str | None, option("NAME", "A scikit-learn metric.  [default: accuracy, or r2]")
+    ] = None,
+    seed: Annotated[int, option("N", "Decides the splits and the search.")] = 0,
+    jobs: Annotated[int, option("N", "Workers; -1 is one per core.")] = -1,
+    scheduler: Annotated[str | None, option("ADDRESS", "Run the trials on a Dask cluster.")] = None,
+) -> None: ...
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer reads a command's options from its signature. These take the place of ``**options``."""
+    data, *own, _ = inspect.signature(command).parameters.values()
+    parameters = [data, *inspect.signature(_shared).parameters.values(), *own]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command

@@ -1,35 +1,45 @@
 """The commands. Each imports what it needs once its arguments are known to be sound."""
 
-import dataclasses
 import json
-import math
 import sys
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Argument, Option
 
-from tuner.cli import arguments as shared
+import tuner
 from tuner.cli import terminal
-from tuner.cli.arguments import option
+from tuner.cli.arguments import option, with_shared_options
 from tuner.errors import InputError
-from tuner.text import format_score
+from tuner.models.bundled import bundled_spaces, space_path
+
+Trials = Annotated[int, option("N", "Distinct candidates to score.")]
+Out = Annotated[
+    Path | None, option("DIR", "A new folder for the results; by default, one under runs/.")
+]
+Resume = Annotated[bool, Option("--resume", help="Continue, or extend, what is in --out.")]
+NoReport = Annotated[bool, Option("--no-report", help="Do not write report.html.")]
 
 
-def _options(arguments: dict[str, Any], optimizers: list[str], spaces: list[str]) -> Any:
-    from tuner.optimizers import check_name
-    from tuner.runs.options import Options, space_path
+def _checked(options: dict[str, Any], spaces: list[str]) -> dict[str, Any]:
+    """The options that were given. Mistakes in them are found before the slow imports."""
+    from tuner.runs.options import Options
 
-    for name in optimizers:
-        check_name(name)
+    given = {name: value for name, value in options.items() if value is not None}
+    Options(**given)
     for name in spaces:
         space_path(name)
-    given = {field.name: arguments[field.name] for field in dataclasses.fields(Options)}
-    return Options(**{name: value for name, value in given.items() if value is not None})
+    return given
 
 
+def _write_report(folder: str | Path) -> None:
+    from tuner.report import write_report
+
+    terminal.notice(f"Report: {write_report(folder)}")
+
+
+@with_shared_options
 def search(
     data: Annotated[
         str,
@@ -37,13 +47,6 @@ def search(
             help="A table, a folder of images, or digits, iris, wine, breast_cancer, olivetti."
         ),
     ] = "digits",
-    target: shared.Target = None,
-    drop: shared.Drop = None,
-    groups: shared.Groups = None,
-    positive: shared.Positive = None,
-    test: shared.Test = None,
-    test_size: shared.TestSize = None,
-    train_per_class: shared.TrainPerClass = None,
     space: Annotated[
         str | None,
         option("NAME|FILE", "What to search.  [default: improved_gaussian, or faces for images]"),
@@ -51,58 +54,33 @@ def search(
     optimizer: Annotated[
         str, option("NAME", "aga, aga-paper, random, grid, tpe or cmaes.")
     ] = "aga",
-    trials: shared.Trials = 600,
-    time_limit: shared.TimeLimit = None,
-    trial_time_limit: shared.TrialTimeLimit = None,
-    generation_size: shared.GenerationSize = None,
-    prune: shared.Prune = False,
-    cv: shared.Folds = 5,
-    scoring: shared.Scoring = None,
-    seed: shared.Seed = 0,
-    jobs: shared.Jobs = -1,
-    scheduler: shared.Scheduler = None,
-    out: shared.Out = None,
-    resume: shared.Resume = False,
+    trials: Trials = 600,
+    out: Out = None,
+    resume: Resume = False,
     refit_all: Annotated[
         bool, Option("--refit-all", help="Save the winner trained on every row.")
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
-    no_report: shared.NoReport = False,
+    no_report: NoReport = False,
+    **options: Any,
 ) -> None:
     """Tune a model, score it on held-out rows, and save it."""
-    options = _options(locals(), [optimizer], [space] if space else [])
-    from tuner.report import write_report
-    from tuner.report.run import describe_params, result_lines
-    from tuner.runs.searching import Search
+    options = _checked(
+        options | {"optimizer": optimizer, "trials": trials}, [space] if space else []
+    )
+    from tuner.report.result import result_lines
 
-    job = Search(data, space, optimizer, options, out, resume=resume)
-    terminal.show_data(job.data)
-    for notice in job.notices:
-        terminal.notice(f"  {notice}")
-    scoring, best = job.problem.scoring.name, -math.inf
-    try:
-        with terminal.progress(trials, "trials") as step:
-
-            def show(trial: Any) -> None:
-                nonlocal best
-                best = max(best, trial.score)
-                step(f", best {scoring} {format_score(best, scoring)}")
-
-            result = job.run(refit_all=refit_all, callback=show)
-    except KeyboardInterrupt as interruption:
-        if so_far := getattr(interruption, "result", None):
-            terminal.show_lines([
-                ("Best so far", describe_params(so_far.best_params)),
-                (f"CV {scoring}", format_score(so_far.best_score, scoring)),
-            ])  # fmt: skip
-        terminal.show_how_to_resume(job.out)
-        raise typer.Exit(terminal.INTERRUPTED) from None
+    with terminal.Progress() as progress:
+        result = tuner.search(
+            data, space=space, out=out, resume=resume, refit_all=refit_all, report=False,
+            observer=progress, **options,
+        )  # fmt: skip
     if as_json:
         print(json.dumps(result, indent=2), flush=True)
     else:
-        terminal.show_lines([*result_lines(result), ("Saved in", str(job.out))])
+        terminal.show_lines([*result_lines(result), ("Saved in", result["run"])])
     if not no_report:
-        terminal.notice(f"Report: {write_report(job.out)}")
+        _write_report(result["run"])
 
 
 def predict(
@@ -120,9 +98,9 @@ def predict(
     if out is not None and out.exists():
         raise InputError(f"{out} exists: choose another name, or delete it first")
     from tuner.files import as_csv, write_atomically
-    from tuner.runs import prediction
+    from tuner.scoring.metrics import format_score
 
-    table = prediction.predict(run, data, min_confidence=min_confidence, trust=trust)
+    table = tuner.predict(run, data, min_confidence=min_confidence, trust=trust)
     if out is not None:
         write_atomically(out, as_csv(table))
         terminal.notice(f"Wrote {len(table)} rows to {out}")
@@ -140,6 +118,7 @@ def predict(
         print(line, file=sys.stderr if out is None else sys.stdout)
 
 
+@with_shared_options
 def compare(
     data: Annotated[
         list[str] | None, Argument(help="Data sets; by default, the four bundled ones.")
@@ -160,55 +139,29 @@ def compare(
     baseline: Annotated[
         str | None, option("NAME", "What the others are set against; by default the first.")
     ] = None,
-    target: shared.Target = None,
-    drop: shared.Drop = None,
-    groups: shared.Groups = None,
-    positive: shared.Positive = None,
-    test: shared.Test = None,
-    test_size: shared.TestSize = None,
-    train_per_class: shared.TrainPerClass = None,
-    trials: shared.Trials = 200,
-    time_limit: shared.TimeLimit = None,
-    trial_time_limit: shared.TrialTimeLimit = None,
-    generation_size: shared.GenerationSize = None,
-    prune: shared.Prune = False,
-    cv: shared.Folds = 5,
-    scoring: shared.Scoring = None,
-    seed: shared.Seed = 0,
-    jobs: shared.Jobs = -1,
-    scheduler: shared.Scheduler = None,
-    out: shared.Out = None,
-    resume: shared.Resume = False,
-    no_report: shared.NoReport = False,
+    trials: Trials = 200,
+    out: Out = None,
+    resume: Resume = False,
+    no_report: NoReport = False,
+    **options: Any,
 ) -> None:
     """Compare spaces, kernels or optimizers on equal terms."""
-    options = _options(locals(), optimizer or [], space or [])
+    options = _checked(options | {"trials": trials}, space or [])
     from tuner.data.loading import BUNDLED
-    from tuner.report import write_report
-    from tuner.runs.comparison import Comparing
-    from tuner.runs.searching import new_folder
+    from tuner.study.folder import new_folder
 
     out = out if out or resume else new_folder("comparison")
-    job = Comparing(
-        data or BUNDLED, space or (), kernel or (), optimizer or ["aga"], repeats, baseline,
-        options, out, resume,
-    )  # fmt: skip
-    assert out is not None
-    for rows in job.datasets:
-        terminal.show_data(rows)
-    for notice in job.notices:
-        terminal.notice(f"  {notice}")
-    try:
-        with terminal.progress(len(job.runs), "runs") as step:
-            comparison = job.run(lambda: step(""))
-    except KeyboardInterrupt:
-        terminal.show_how_to_resume(out)
-        raise typer.Exit(terminal.INTERRUPTED) from None
+    with terminal.Progress() as progress:
+        comparison = tuner.compare(
+            data or BUNDLED, spaces=space or (), kernels=kernel or (),
+            optimizers=optimizer or "aga", repeats=repeats, baseline=baseline, out=out,
+            resume=resume, report=False, observer=progress, **options,
+        )  # fmt: skip
     for table in comparison.text_tables():
         terminal.show_table(table)
     terminal.notice(f"Saved in {out}")
     if not no_report:
-        terminal.notice(f"Report: {write_report(out)}")
+        _write_report(str(out))
 
 
 def report(run: Annotated[Path, Argument(help="The folder of a search or a comparison.")]) -> None:
@@ -220,8 +173,6 @@ def report(run: Annotated[Path, Argument(help="The folder of a search or a compa
 
 def spaces(name: Annotated[str | None, Argument(help="A space to print.")] = None) -> None:
     """List the bundled search spaces, or print one to edit."""
-    from tuner.runs.options import bundled_spaces
-
     texts = {label: path.read_text("utf-8") for label, path in bundled_spaces().items()}
     if name is None:
         terminal.show_lines(

@@ -4,11 +4,11 @@ import math
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
+from tuner.runs.observer import Observer
 from tuner.text import TextTable, printable
 
 if TYPE_CHECKING:
@@ -29,23 +29,6 @@ def warn_once(message: str) -> None:
     if message not in _warnings and len(_warnings) < _MOST_WARNINGS:
         _warnings.add(message)
         notice(f"warning: {message}")
-
-
-def show_data(data: "Dataset") -> None:
-    from tuner.data.dataset import listing
-
-    layout = data.layout
-    if layout.image_shape:
-        height, width = layout.image_shape
-        size = f"{len(data)} images at {width} x {height} ({data.n_features} features)"
-    else:
-        size = f"{len(data)} rows, {data.n_features} features, target {layout.target!r}"
-    kind = (
-        f"{len(layout.classes)} classes ({listing(layout.classes, 6)})"
-        if layout.classes
-        else "numeric"
-    )
-    notice(f"{data.name}: {size}, {kind}")
 
 
 def show_lines(lines: Sequence[tuple[str, str]]) -> None:
@@ -78,37 +61,66 @@ def show_csv(content: str) -> None:
     sys.stdout.write("\n".join(map(printable, lines)) if sys.stdout.isatty() else content)
 
 
-def show_how_to_resume(out: Path) -> None:
-    arguments = sys.argv[1:]
-    if not any(argument.split("=")[0] == "--out" for argument in arguments):
-        arguments += ["--out", str(out)]
-    arguments += ["--resume"] * ("--resume" not in arguments)
-    notice(f"Stopped. To go on: {shlex.join([sys.executable, '-m', 'tuner', *arguments])}")
+class Progress(Observer):
+    """Shows a bar, or in a log a line now and then. After Ctrl-C, it says how to go on."""
 
+    def __init__(self) -> None:
+        self._folder: Path | None = None
+        self._bar: Any = None
+        self._done, self._best, self._shown_at = 0, -math.inf, -math.inf
 
-@contextmanager
-def progress(total: int, unit: str) -> Iterator[Callable[[str], None]]:
-    """Gives a function to call after each step. Shows a bar, or in a log a line now and then."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    def has_read(self, data: "Dataset") -> None:
+        notice(f"{data.name}: {data.describe()}")
 
-    console, done, shown_at = Console(stderr=True), 0, -math.inf
-    columns = (BarColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
-    bar = Progress(*columns, console=console, refresh_per_second=5, redirect_stdout=False)
-    task, text = bar.add_task(f"0/{total} {unit}", total=total), ""
+    def notice(self, text: str) -> None:
+        notice(f"  {text}")
 
-    def step(status: str = "") -> None:
-        nonlocal done, shown_at, text
-        done += 1
-        text = f"{done}/{total} {unit}{status}"
-        if console.is_terminal:
-            bar.update(task, completed=done, description=text)
-        elif time.monotonic() - shown_at > _LINE_SECONDS or done == total:
-            shown_at = time.monotonic()
+    def begin(self, folder: Path | None, total: int, unit: str, scoring: str) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        self._folder, self._total, self._unit, self._scoring = folder, total, unit, scoring
+        if (console := Console(stderr=True)).is_terminal:
+            text = progress.TextColumn("{task.description}", markup=False)
+            columns = progress.BarColumn(), text, progress.TimeElapsedColumn()
+            self._bar = progress.Progress(*columns, console=console, refresh_per_second=5)
+            self._task = self._bar.add_task(f"0/{total} {unit}", total=total)
+            self._bar.start()
+
+    def step(self, score: float | None = None) -> None:
+        self._done += 1
+        text = f"{self._done}/{self._total} {self._unit}"
+        if score is not None:
+            self._best = max(self._best, score)
+            text += f", best {self._scoring} {self._formatted(self._best)}"
+        if self._bar:
+            self._bar.update(self._task, completed=self._done, description=text)
+        elif time.monotonic() - self._shown_at > _LINE_SECONDS or self._done == self._total:
+            self._shown_at = time.monotonic()
             notice(text)
 
-    if console.is_terminal:
-        with bar:
-            yield step
-    else:
-        yield step
+    def _formatted(self, score: float) -> str:
+        from tuner.scoring.metrics import format_score
+
+        return format_score(score, self._scoring)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._bar:
+            self._bar.stop()
+        if not isinstance(error, KeyboardInterrupt) or self._folder is None:
+            return
+        if so_far := getattr(error, "result", None):
+            from tuner.report.result import describe_params
+
+            show_lines([
+                ("Best so far", describe_params(so_far.best_params)),
+                (f"CV {self._scoring}", self._formatted(so_far.best_score)),
+            ])  # fmt: skip
+        arguments = sys.argv[1:]
+        if not any(argument.split("=")[0] == "--out" for argument in arguments):
+            arguments += ["--out", str(self._folder)]
+        arguments += ["--resume"] * ("--resume" not in arguments)
+        notice(f"Stopped. To go on: {shlex.join([sys.executable, '-m', 'tuner', *arguments])}")

@@ -58,6 +58,17 @@ class Dataset:
     def n_features(self) -> int:
         return int(np.prod(self.X.shape[1:]))
 
+    def describe(self) -> str:
+        layout = self.layout
+        if layout.image_shape:
+            height, width = layout.image_shape
+            size = f"{len(self)} images at {width} x {height} ({self.n_features} features)"
+        else:
+            size = f"{len(self)} rows, {self.n_features} features, target {layout.target!r}"
+        if layout.classes is None:
+            return f"{size}, numeric"
+        return f"{size}, {len(layout.classes)} classes ({listing(layout.classes, 6)})"
+
     def take(self, rows: np.ndarray) -> "Dataset":
         X = self.X.take(rows) if isinstance(self.X, pd.DataFrame) else self.X[rows]
         groups = None if self.groups is None else self.groups[rows]

@@ -89,3 +89,14 @@ def as_known_classes(labels: pd.Series, classes: Sequence[Any]) -> np.ndarray:
     codes, distinct = pd.factorize(labels)
     known = [exact.get(label, alike.get(_meaning(label), label)) for label in distinct]
     return np.array([*known, None], dtype=object)[codes]
+
+
+def comparable(y: np.ndarray, classes: Sequence[Any] | None) -> np.ndarray:
+    """Further data's labels in the classes' own type. A new label stays unlike all of them."""
+    if classes is None or y.dtype != object:
+        return y
+    if isinstance(classes[0], str):
+        return y.astype(str)
+    codes, distinct = pd.factorize(y)
+    spare = max(classes) + 1
+    return np.array([spare + n if isinstance(v, str) else v for n, v in enumerate(distinct)])[codes]

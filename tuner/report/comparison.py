@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from tuner.errors import InputError
-from tuner.files import as_csv, read_json, write_atomically
+from tuner.files import as_csv, as_json_text, read_json
 from tuner.report.statistics import LEVEL, corrected_t_test, friedman, holm
+from tuner.scoring.metrics import format_score, is_share
 from tuner.study.folder import read_manifest
-from tuner.text import TextTable, format_score, is_share
+from tuner.text import TextTable
 
 
 def contender_names(runs: pd.DataFrame) -> pd.Series:
@@ -146,14 +147,18 @@ class Comparison:
             f"with the best in bold. Differences are from {self.baseline}{test}."
         )
 
-    def write_tables(self, folder: str | Path) -> None:
-        """Write `table.md`, `table.tex` and `table.csv`."""
-        tables, folder = self.text_tables(), Path(folder)
-        write_atomically(folder / "table.md", "\n".join(table.markdown() for table in tables))
-        write_atomically(folder / "table.tex", "\n".join(table.latex() for table in tables))
-        write_atomically(folder / "table.csv", as_csv(self.table))
+    def files(self) -> dict[str, str]:
+        """The content of a comparison's folder. `results.json` marks it as finished."""
+        tables = self.text_tables()
+        return {
+            "runs.csv": as_csv(self.runs),
+            "table.md": "\n".join(table.markdown() for table in tables),
+            "table.tex": "\n".join(table.latex() for table in tables),
+            "table.csv": as_csv(self.table),
+            "results.json": as_json_text(self._as_json()),
+        }
 
-    def to_json(self) -> dict[str, Any]:
+    def _as_json(self) -> dict[str, Any]:
         runs = self.runs.astype(object).where(self.runs.notna(), None)
         curves = [
             [None if math.isnan(score) else score for score in curve] for curve in self.curves

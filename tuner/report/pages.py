@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from importlib import resources
-from typing import Any
+from typing import Any, cast
 
 import jinja2
 import matplotlib
@@ -14,8 +14,10 @@ from matplotlib.figure import Figure
 
 from tuner.report import figures
 from tuner.report.comparison import Comparison
-from tuner.report.run import Run, describe_params, result_lines
-from tuner.text import TextTable, format_score, printable
+from tuner.report.result import SearchResult, describe_params, result_lines
+from tuner.report.run import Run
+from tuner.scoring.metrics import format_score
+from tuner.text import TextTable, printable
 
 # Text stays text, which is quicker, smaller, and lets the browser supply any script's glyphs.
 _SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "tuner", "text.usetex": False}
@@ -49,7 +51,7 @@ def search_page(run: Run) -> str:
 
 def _facts(run: Run) -> list[tuple[str, str]]:
     if "cv_score" in run.result:
-        facts = result_lines(run.result)
+        facts = result_lines(cast(SearchResult, run.result))
     else:
         state = run.result.get("stop_reason", "the search is running, or was interrupted")
         facts = [("Trials", f"{len(run.history)}; {state}")]

@@ -14,7 +14,6 @@ from tuner.files import read_json, without_guard
 from tuner.space import Choice, Integer, Real
 from tuner.study.folder import logged_trials, read_manifest
 from tuner.study.trials import Trial, trials_frame
-from tuner.text import format_score, format_value
 
 
 @dataclass
@@ -85,45 +84,3 @@ def read_run(folder: str | Path) -> Run:
     except (OSError, ValueError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged ({describe(error)})") from error
     return run
-
-
-def describe_params(params: dict[str, Any]) -> str:
-    return ", ".join(f"{name} = {format_value(value)}" for name, value in params.items())
-
-
-def result_lines(result: dict[str, Any]) -> list[tuple[str, str]]:
-    """A finished search as labelled lines, for the terminal and for the page."""
-    scoring = result["scoring"]
-
-    def score(name: str, metric: str = scoring) -> str:
-        return format_score(result[name], metric)
-
-    cv = f"{score('cv_score')} ± {format_score(result['cv_std'], scoring, unit=False)}"
-    held_out = f"{score('test_score')} on {result['n_test']} rows"
-    lines = [
-        ("Best parameters", describe_params(result["best_params"])),
-        (f"CV {scoring}", f"{cv} across folds (optimistic: it picked the winner)"),
-        (f"Held-out {scoring}", f"{held_out} that the search never saw"),
-        (result["baseline"].replace("unt", "Unt"), f"{score('baseline_score')} on the same rows"),
-    ]
-    if result["positive"] is not None:
-        lines.append(("Positive class", str(result["positive"])))
-    if result.get("uneven_classes"):
-        recalls = [f"{name}: {100 * value:.1f}%" for name, value in result["recall"].items()]
-        majority, own = (score(name, "accuracy") for name in ("majority_accuracy", "accuracy"))
-        lines += [
-            ("Majority baseline", f"{majority} accuracy, against {own}"),
-            ("Balanced accuracy", score("balanced_accuracy", "accuracy")),
-            ("Recall by class", ", ".join(recalls)),
-        ]  # fmt: skip
-    if result["on_edge"]:
-        edges = ", ".join(f"{name} ({end} end)" for name, end in result["on_edge"].items())
-        lines.append(("On a range's edge", f"{edges}; a wider range may do better"))
-    if result["refit_all"]:
-        lines.append(
-            ("Saved model", "refitted on all rows; the held-out score is from before that")
-        )
-    return [
-        *lines,
-        ("Trials", f"{result['n_trials']} in {result['seconds']:.1f} s; {result['stop_reason']}"),
-    ]

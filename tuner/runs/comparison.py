@@ -1,10 +1,13 @@
-"""Many searches on equal terms: data sets x spaces x optimizers x repeats."""
+"""`compare`: many searches on equal terms, for data sets x spaces x optimizers x repeats."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+import dataclasses
+import math
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,18 +16,41 @@ from tuner.data import Dataset
 from tuner.data.dataset import listing
 from tuner.data.loading import BUNDLED
 from tuner.errors import InputError
-from tuner.files import as_csv, write_atomically, write_json
-from tuner.optimizers import Outcome, make_optimizer
+from tuner.models.baseline import untuned
+from tuner.models.model_space import ModelSpace
+from tuner.optimizers import OptimizerLike
+from tuner.report import write_report
 from tuner.report.comparison import Comparison, contender_names
-from tuner.runs.baseline import untuned
-from tuner.runs.contenders import as_list, contenders
+from tuner.runs.contenders import contenders, named_optimizers, read_all
+from tuner.runs.observer import Observer
 from tuner.runs.options import Options
-from tuner.runs.problem import read_data
-from tuner.runs.runner import Entry, Runner
-from tuner.study.folder import Folder, check_usable
+from tuner.runs.problem import make_problem
+from tuner.runs.tuning import Plan, plan_search, run_search
+from tuner.study.folder import check_usable, open_folder
+from tuner.study.job import Done, Failure, Job, Task
+from tuner.study.workers import Placement, start_workers
 
 MANIFEST = "comparison.json"
-TRIALS = 200
+_RUNS_IN_FLIGHT = 32  # on a cluster, whose workers they keep busy between them
+_FROM_RESULT = ("cv_score", "test_score", "n_trials", "n_train", "n_test")
+_COLUMNS = (
+    "cv_score", "test_score", "seconds", "n_trials", "trials_to_best", "n_train", "n_test",
+    "status", "reason",
+)  # fmt: skip
+
+
+class _Entry(NamedTuple):
+    """One contender on one data set. It is searched once in each repeat."""
+
+    data_name: str
+    data: tuple[Dataset, Dataset | None]
+    model: ModelSpace
+    optimizer_name: str
+    optimizer: OptimizerLike
+
+    def plan(self, options: Options, repeat: int) -> Plan:
+        options = dataclasses.replace(options, optimizer=self.optimizer, seed=options.seed + repeat)
+        return plan_search(make_problem(*self.data, options), self.model, options)
 
 
 def compare(
@@ -38,6 +64,7 @@ def compare(
     out: str | Path | None = None,
     resume: bool = False,
     report: bool = True,
+    observer: Observer | None = None,
     **options: Any,
 ) -> Comparison:
     """Search with every contender on the same splits, folds and budget, and compare the results.
@@ -57,158 +84,115 @@ def compare(
     **options
         Those of the command line: `trials` (200), `target`, `cv`, `scoring`, `jobs` and so on.
     """
-    options.setdefault("trials", TRIALS)
-    settings = Options(**options)
-    job = Comparing(data, spaces, kernels, optimizers, repeats, baseline, settings, out, resume)
-    comparison = job.run()
-    if out is not None and report:
-        from tuner.report import write_report
+    options.setdefault("trials", 200)
+    settings, observer = Options(**options), observer or Observer()
+    check_usable(out, resume=resume, manifest=MANIFEST)
+    if repeats < 1:
+        raise InputError(f"--repeats must be at least 1, not {repeats}")
+    models, optimizers = contenders(spaces, kernels), named_optimizers(optimizers)
+    datasets = read_all(data, settings, regression=models[0].is_regression)
+    pairs = [(model, name, kind) for model in models for name, kind in optimizers.items()]
+    pairs.append((untuned(models[0]), "none", "grid"))
+    entries = [_Entry(name, rows, *pair) for name, rows in datasets.items() for pair in pairs]
+    runs = pd.DataFrame(
+        [(e.data_name, e.model.name, e.optimizer_name, r) for r in range(repeats) for e in entries],
+        columns=["data", "space", "optimizer", "repeat"],
+    )
+    baseline = _find_baseline(runs, baseline)
 
+    # Planning each entry once finds mistakes early, and gives what a resume must match.
+    identities, notices = {}, []
+    for entry in entries:
+        plan = entry.plan(settings, 0)
+        identities[f"{entry.data_name}, {entry.model.name}, {entry.optimizer_name}:"] = (
+            plan.identity
+        )
+        notices += [f"{entry.data_name}: {notice}" for notice in plan.problem.notices]
+    identity = {"contenders": list(identities), "settings": identities}
+    notes: dict[str, Any] = {
+        "baseline": baseline,
+        "scoring": plan.problem.metric.name,
+        "has_fixed_split": settings.test is not None or bool(settings.train_per_class),
+    }
+
+    with open_folder(out, identity, notes, resume=resume, manifest=MANIFEST) as folder:
+        path = folder.path if folder else None
+        if path:
+            _check_budget(path, repeats, settings.trials)
+        for rows, _ in datasets.values():
+            observer.has_read(rows)
+        for notice in dict.fromkeys(notices):
+            observer.notice(notice)
+        observer.begin(path, len(runs), "runs", notes["scoring"])
+        records = {}
+        for number, value, _ in _run_all(entries, repeats, settings, path):
+            records[number] = value._asdict() if isinstance(value, Failure) else value
+            observer.step()
+        ordered = [records[number] for number in range(len(runs))]
+        results = pd.DataFrame(ordered, columns=_COLUMNS)
+        if (results["status"] != "ok").all():
+            raise InputError(f"every run failed. The first: {results['reason'][0]}")
+        curves = [record.get("curve", []) for record in ordered]
+        comparison = Comparison(pd.concat([runs, results], axis=1), curves, **notes)
+        if folder:
+            folder.finish(comparison.files())
+    if out is not None and report:
         write_report(out)
     return comparison
 
 
-class Comparing:
-    """Reads and checks everything when made. Nothing is written before `run`."""
+def _run_all(
+    entries: list[_Entry], repeats: int, options: Options, out: Path | None
+) -> Iterator[Done]:
+    """Each run's record as it ends. Runs go side by side, with one job each."""
+    backend, n_jobs = options.placement("processes").resolve()
+    scheduler = options.scheduler or getattr(backend, "client", None)
+    with ExitStack() as stack:
+        if scheduler is not None:
+            from tuner.study.cluster import connected
 
-    def __init__(
-        self,
-        data: Any,
-        spaces: Any,
-        kernels: Any,
-        optimizers: Any,
-        repeats: int,
-        baseline: str | None,
-        options: Options,
-        out: str | Path | None,
-        resume: bool,
-    ) -> None:
-        self.out, self._resume, self._options = None if out is None else Path(out), resume, options
-        if self.out is not None:
-            check_usable(self.out, resume=resume, manifest=MANIFEST)
-        elif resume:
-            raise InputError("--resume needs the folder of the comparison, as --out")
-        if repeats < 1:
-            raise InputError(f"--repeats must be at least 1, not {repeats}")
-        found = contenders(spaces, kernels)
-        if not isinstance(optimizers, Mapping):
-            optimizers = {getattr(o, "__name__", str(o)): o for o in as_list(optimizers)}
-        if not optimizers:
-            raise InputError("give at least one optimizer")
-        for optimizer in optimizers.values():
-            make_optimizer(optimizer, {"any": [0]})
-        datasets = _read_all(data, options, regression=found[0].is_regression)
-        self.datasets = [rows for rows, _ in datasets.values()]
-        self.runs = [
-            Entry(name, space, optimizer, repeat)
-            for repeat in range(repeats)
-            for name, (rows, _) in datasets.items()
-            for space, optimizer in [
-                *((space, optimizer) for space in found for optimizer in optimizers),
-                (untuned(rows.layout, found[0]), "none"),
-            ]
-        ]
-        _check_distinct([space.name for space in found], "spaces")
-        self._runner = Runner(self.runs, datasets, dict(optimizers), options, self.out)
-        self._frame = pd.DataFrame(
-            [(run.data, run.space.name, run.optimizer, run.repeat) for run in self.runs],
-            columns=["data", "space", "optimizer", "repeat"],
-        )
-        self._baseline = _find_baseline(self._frame, baseline)
-        self.notices = [f"{name}: {note}" for name, (d, _) in datasets.items() for note in d.notes]
-        self._identity = self._check_first_repeat()
-
-    def _check_first_repeat(self) -> dict[str, Any]:
-        """Set up each run once. That finds mistakes early, and gives what a resume must match."""
-        identity = {}
-        for run in (run for run in self.runs if not run.repeat):
-            tuning = self._runner.tuning(run)
-            identity[f"{run.data}, {run.space.name}, {run.optimizer}:"] = tuning.identity()
-            self.notices += [f"{run.data}: {notice}" for notice in tuning.problem.notices]
-        self.notices = list(dict.fromkeys(self.notices))
-        self._scoring = tuning.problem.scoring.name
-        return {"contenders": list(identity), "settings": identity}
-
-    def run(self, on_run: Callable[[], Any] = lambda: None) -> Comparison:
-        notes = {
-            "baseline": self._baseline,
-            "scoring": self._scoring,
-            "has_fixed_split": self._options.test is not None
-            or bool(self._options.train_per_class),
-        }
-        with ExitStack() as stack:
-            if self.out is not None:
-                folder = Folder(
-                    self.out, self._identity, notes, resume=self._resume, manifest=MANIFEST
-                )
-                stack.enter_context(folder)
-                self._check_budget(self.out)
-            outcomes = {}
-            for done in stack.enter_context(closing(self._runner.run_all())):
-                outcomes[done.number] = done.outcome
-                on_run()
-            comparison = Comparison(*self._tabulate(outcomes), **notes)  # type: ignore[arg-type]
-            if self.out is not None:
-                write_atomically(self.out / "runs.csv", as_csv(comparison.runs))
-                write_json(self.out / "results.json", comparison.to_json())
-                comparison.write_tables(self.out)
-        return comparison
-
-    def _check_budget(self, out: Path) -> None:
-        """A smaller budget would fail the runs that have gone past it, or drop their results."""
-        if (out / "runs" / f"repeat-{self.runs[-1].repeat + 1}").exists():
-            raise InputError("the comparison already has more repeats: ask for no fewer")
-        logs = out.glob("runs/*/*/trials.jsonl")
-        if (
-            most := max((log.read_bytes().count(b"\n") for log in logs), default=0)
-        ) > self._options.trials:
-            raise InputError(f"some runs already have {most} trials: ask for no fewer")
-
-    def _tabulate(self, outcomes: Mapping[int, Outcome]) -> tuple[pd.DataFrame, list[list[float]]]:
-        rows, curves = [], []
-        for _, outcome in sorted(outcomes.items()):
-            numbers = dict(outcome.fold_details or {})
-            curves.append(list(numbers.pop("curve", [])))
-            row = {"test_score": outcome.score} | {
-                name: value for name, (value,) in numbers.items()
-            }
-            rows.append(row | {"status": outcome.status, "reason": outcome.reason})
-        columns = [
-            "cv_score",
-            "test_score",
-            "seconds",
-            "n_trials",
-            "trials_to_best",
-            "n_train",
-            "n_test",
-        ]
-        results = pd.DataFrame(rows, columns=[*columns, "status", "reason"])
-        if (results["status"] != "ok").all():
-            raise InputError(f"every run failed. The first: {results['reason'][0]}")
-        return pd.concat([self._frame, results], axis=1), curves
+            scheduler, n_jobs = stack.enter_context(connected(scheduler)), _RUNS_IN_FLIGHT
+        # Where trials go to other processes anyway, threads are enough to drive the runs.
+        is_driving = scheduler is not None or options.trial_time_limit is not None
+        tasks = [Task(n, divmod(n, len(entries))) for n in range(repeats * len(entries))]
+        placement = Placement(min(n_jobs, len(tasks)), "threads" if is_driving else "processes")
+        options = dataclasses.replace(options, jobs=1, scheduler=scheduler)
+        job = Job(partial(_run, entries, options, out))
+        workers = stack.enter_context(start_workers(job, placement, is_local=True))
+        yield from workers.run(tasks, math.inf)
 
 
-def _read_all(
-    data: Any, options: Options, *, regression: bool
-) -> dict[str, tuple[Dataset, Dataset | None]]:
-    is_pair = isinstance(data, tuple) and len(data) == 2 and np.ndim(data[0]) >= 2
-    sources = (
-        list(data.values()) if isinstance(data, Mapping) else [data] if is_pair else as_list(data)
-    )
-    if not sources or (options.test is not None and len(sources) > 1):
-        raise InputError("give one data set with --test, or any number without it")
-    read = [read_data(source, options, regression=regression) for source in sources]
-    names = [str(name) for name in data] if isinstance(data, Mapping) else [d.name for d, _ in read]
-    if len(set(names)) < len(names) and all(isinstance(source, str | Path) for source in sources):
-        names = [str(source) for source in sources]
-    _check_distinct(names, "data sets")
-    return dict(zip(names, read, strict=True))
+def _run(
+    entries: list[_Entry], options: Options, out: Path | None, repeat: int, position: int
+) -> dict[str, Any]:
+    """One search, as a row of `runs.csv` and a curve of its best score by trial."""
+    start, entry = time.perf_counter(), entries[position]
+    plan = entry.plan(options, repeat)
+    path = out and out / "runs" / f"repeat-{repeat}" / str(position)
+    notes = {"data": entry.data_name, "space_name": entry.model.name}
+    with open_folder(path, plan.identity, notes, resume=bool(path)) as folder:
+        tuned = run_search(plan, folder)
+    result: Mapping[str, Any] = tuned.result
+    if result["test_score"] is None:
+        raise InputError("the held-out rows gave no score")
+    curve = np.fmax.accumulate([trial.score for trial in tuned.study.history])
+    return {name: result[name] for name in _FROM_RESULT} | {
+        "seconds": time.perf_counter() - start + tuned.study.replayed_seconds,
+        "trials_to_best": int(np.argmax(curve == result["cv_score"])) + 1,
+        "curve": curve.tolist(),
+        "status": "ok",
+        "reason": "",
+    }
 
 
-def _check_distinct(names: list[str], what: str) -> None:
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{count} {what} are called {name!r}: give each its own name")
+def _check_budget(out: Path, repeats: int, trials: int) -> None:
+    """A smaller budget would fail the runs that have gone past it, or drop their results."""
+    if (out / "runs" / f"repeat-{repeats}").exists():
+        raise InputError("the comparison already has more repeats: ask for no fewer")
+    logs = out.glob("runs/*/*/trials.jsonl")
+    most = max((log.read_bytes().count(b"\n") for log in logs), default=0)
+    if most > trials:
+        raise InputError(f"some runs already have {most} trials: ask for no fewer")
 
 
 def _find_baseline(runs: pd.DataFrame, wanted: str | None) -> str:

@@ -1,17 +1,23 @@
-"""What a comparison's `spaces` and `kernels` arguments stand for."""
+"""What a comparison's `data`, `spaces`, `kernels` and `optimizers` arguments stand for."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from tuner.data import Dataset
 from tuner.errors import InputError
 from tuner.kernels import KERNELS
-from tuner.runs.catalogue import create
-from tuner.runs.model_space import ModelSpace
-from tuner.runs.space_files import load_space
-from tuner.runs.tuning import OwnModel
+from tuner.models.assembly import assemble
+from tuner.models.catalogue import create
+from tuner.models.model_space import ModelSpace
+from tuner.models.space_files import as_model_space, is_estimator_pair, load_space
+from tuner.optimizers import OptimizerLike
+from tuner.runs.options import Options
+from tuner.runs.problem import read_data
 
-Contender = ModelSpace | OwnModel
 DEFAULT_SPACES = ("improved_gaussian", "gaussian")
 
 
@@ -20,35 +26,48 @@ def as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def contenders(spaces: Any, kernels: Any) -> list[Contender]:
-    spaces = [spaces] if _is_own_model(spaces) else spaces
+def _check_distinct(names: list[str], what: str) -> None:
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} {what} are called {name!r}: give each its own name")
+
+
+def read_all(
+    data: Any, options: Options, *, regression: bool
+) -> dict[str, tuple[Dataset, Dataset | None]]:
+    is_pair = isinstance(data, tuple) and len(data) == 2 and np.ndim(data[0]) >= 2
+    sources = (
+        list(data.values()) if isinstance(data, Mapping) else [data] if is_pair else as_list(data)
+    )
+    if not sources or (options.test is not None and len(sources) > 1):
+        raise InputError("give one data set with --test, or any number without it")
+    read = [read_data(source, options, regression=regression) for source in sources]
+    names = [str(name) for name in data] if isinstance(data, Mapping) else [d.name for d, _ in read]
+    if len(set(names)) < len(names) and all(isinstance(source, str | Path) for source in sources):
+        names = [str(source) for source in sources]
+    _check_distinct(names, "data sets")
+    return dict(zip(names, read, strict=True))
+
+
+def named_optimizers(given: Any) -> Mapping[str, OptimizerLike]:
+    if not given:
+        raise InputError("give at least one optimizer")
+    if isinstance(given, Mapping):
+        return given
+    return {getattr(one, "__name__", str(one)): one for one in as_list(given)}
+
+
+def contenders(spaces: Any, kernels: Any) -> list[ModelSpace]:
     if isinstance(spaces, Mapping) and not isinstance(spaces, ModelSpace):
-        found = [_contender(given, str(name)) for name, given in spaces.items()]
+        found = [as_model_space(given).replace(name=str(name)) for name, given in spaces.items()]
     else:
-        found = [
-            _contender(given, None)
-            for given in as_list(spaces or ([] if kernels else DEFAULT_SPACES))
-        ]
+        spaces = [spaces] if is_estimator_pair(spaces) else spaces
+        found = list(map(as_model_space, as_list(spaces or ([] if kernels else DEFAULT_SPACES))))
     found += _kernel_spaces(as_list(kernels))
-    if len({contender.is_regression for contender in found}) > 1:
+    _check_distinct([model.name for model in found], "spaces")
+    if len({model.is_regression for model in found}) > 1:
         raise InputError("the contenders must all classify, or all do regression")
     return found
-
-
-def _is_own_model(given: Any) -> bool:
-    return isinstance(given, tuple | list) and len(given) == 2 and hasattr(given[0], "fit")
-
-
-def _contender(given: Any, name: str | None) -> Contender:
-    if _is_own_model(given):
-        return OwnModel(name or type(given[0]).__name__, *given)
-    if isinstance(given, str | Path):
-        given = load_space(given)
-    if not isinstance(given, ModelSpace):
-        raise InputError(
-            f"a space is a name, a file or a pair (estimator, ranges), not {given!r:.60}"
-        )
-    return given.changed(name) if name else given
 
 
 def _kernel_spaces(given: Sequence[Any]) -> list[ModelSpace]:
@@ -56,9 +75,10 @@ def _kernel_spaces(given: Sequence[Any]) -> list[ModelSpace]:
     kernels = [create(k, KERNELS, "kernel") if isinstance(k, str) else k for k in given]
     kernels = [kernel() if isinstance(kernel, type) else kernel for kernel in kernels]
     default = load_space(DEFAULT_SPACES[0])
-    steps, shared = default.steps, {name: default[name] for name in ("C", "n_components")}
+    steps = default.description["steps"]
+    shared: dict[str, Any] = {name: default[name] for name in ("C", "n_components")}
     if any(getattr(kernel, "non_negative", False) for kernel in kernels):
-        steps, shared = ["unit_distance"], {"C": default["C"], "scaling": "minmax"}  # type: ignore[dict-item]
+        steps, shared = ["unit_distance"], {"C": default["C"], "scaling": "minmax"}
     spaces = []
     for source, kernel in zip(given, kernels, strict=True):
         name = source.split(":")[-1] if isinstance(source, str) else type(kernel).__name__
@@ -74,5 +94,6 @@ def _kernel_spaces(given: Sequence[Any]) -> list[ModelSpace]:
             **kernel.ranges,
             **shared,
         }
-        spaces.append(ModelSpace(name, "svm", steps, parameters, None, default.component_share))
+        model = assemble(name, "svm", steps, parameters)
+        spaces.append(model.replace(component_share=default.component_share))
     return spaces

@@ -1,6 +1,7 @@
 """What a finished search is worth: its held-out scores, and what its report needs to show."""
 
 import io
+import math
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,27 @@ import pandas as pd
 from tuner.data import Dataset
 from tuner.faces import Eigenfaces
 from tuner.kernels import DistanceKernel
-from tuner.model import Answers
 from tuner.preprocessing import UnitDistanceScaler
 from tuner.runs.problem import Problem
-from tuner.runs.scoring import comparable
+from tuner.scoring.predictions import Predictions
+from tuner.space import Choice, Params, Space
 
 _EXAMPLES = 8
 _EIGENFACE_IMAGES = 400
 
 
-def held_out_summary(problem: Problem, answers: Answers) -> dict[str, Any]:
+def held_out_summary(problem: Problem, predictions: Predictions) -> dict[str, Any]:
     """The score, and for classes the figures that expose a model which ignores the rare ones."""
-    train, test = problem.train, problem.test
-    truth = comparable(test.y, train.layout.classes)
-    summary: dict[str, Any] = {"test_score": problem.scoring(answers, np.arange(len(test)), truth)}
+    train, test, truth, score = (
+        problem.train,
+        problem.test,
+        problem.truth,
+        problem.test_score(predictions),
+    )
+    summary: dict[str, Any] = {"test_score": score if math.isfinite(score) else None}
     if train.layout.classes is None:
         return summary
-    is_right = pd.Series(answers.predictions == truth)
+    is_right = pd.Series(predictions.labels == truth)
     recalls = is_right.groupby(test.y.astype(str)).mean()
     counts = pd.Series(train.y).value_counts()
     order = dict.fromkeys([*map(str, train.layout.classes), *recalls.index])
@@ -36,6 +41,24 @@ def held_out_summary(problem: Problem, answers: Answers) -> dict[str, Any]:
         "recall": {label: float(recalls[label]) for label in order if label in recalls},
         "uneven_classes": bool(counts.max() > 1.5 * counts.min()),
     }
+
+
+def edges(params: Params, searched: Space, asked: Space) -> dict[str, str]:
+    """The parameters at the "low" or "high" end of a range that could be widened.
+
+    A range that was cut from what the user `asked` for cannot be.
+    """
+    found = {}
+    for name, value in params.items():
+        kind = searched.get(name)
+        if kind is None or isinstance(kind, Choice) or kind.size < 4:
+            continue
+        gene, is_least_count = kind.encode(value), isinstance(value, int) and value in (0, 1)
+        if (gene < 0.01 or value == kind.decode(0)) and not is_least_count:
+            found[name] = "low"
+        elif (gene > 0.99 or value == kind.decode(1)) and kind.decode(1) == asked[name].decode(1):
+            found[name] = "high"
+    return found
 
 
 def kernel_curve(model: Any) -> dict[str, Any] | None:

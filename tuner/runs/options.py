@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import resources
-from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError
+from tuner.optimizers import OptimizerLike, check_name
 from tuner.study.loop import Stops
 from tuner.study.workers import Placement
 
@@ -25,6 +24,7 @@ class Options:
     cv: int = 5
     scoring: str | None = None
     seed: int = 0
+    optimizer: OptimizerLike = "aga"
     trials: int = 600
     time_limit: float | None = None
     trial_time_limit: float | None = None
@@ -42,6 +42,8 @@ class Options:
             if (value := getattr(self, name)) is not None and not least <= value < 2**31:
                 flag = name.replace("_", "-")
                 raise InputError(f"--{flag} must be at least {least} and below 2**31, not {value}")
+        if not callable(self.optimizer):
+            check_name(self.optimizer)
         self.stops(), self.placement("threads")  # these check the rest
 
     def stops(self) -> Stops:
@@ -49,19 +51,3 @@ class Options:
 
     def placement(self, prefer: str) -> Placement:
         return Placement(self.jobs, prefer, self.trial_time_limit, self.scheduler)
-
-
-def bundled_spaces() -> dict[str, Path]:
-    """The space files that ship in the wheel, or lie beside the package in a checkout."""
-    package = Path(str(resources.files("tuner")))
-    folder = next(f for f in (package, package.parent) if (f / "search_spaces").is_dir())
-    return {path.stem: path for path in sorted((folder / "search_spaces").glob("*.toml"))}
-
-
-def space_path(name: str | Path) -> Path:
-    bundled = bundled_spaces()
-    if name in bundled:
-        return bundled[str(name)]
-    if not Path(name).is_file():
-        raise InputError(f"the space {str(name)!r} is no file, nor one of {', '.join(bundled)}")
-    return Path(name)

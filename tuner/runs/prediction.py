@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from tuner.data import Layout, load_like
+from tuner.data.labels import comparable
 from tuner.data.loading import Source
 from tuner.errors import InputError
-from tuner.model import Answers
-from tuner.runs.scoring import Scoring, comparable
 from tuner.runs.storage import load_model
+from tuner.scoring.metrics import METRICS
 from tuner.study.folder import read_manifest
 
 
@@ -28,7 +28,7 @@ def predict(
     model, manifest = load_model(run, trust=trust), read_manifest(Path(run))
     try:
         layout, settings = Layout(**manifest["layout"]), manifest["settings"]
-        scoring = Scoring(settings["scoring"], settings["positive"])
+        metric = METRICS[settings["scoring"]].replace(positive=settings["positive"])
     except (KeyError, TypeError) as error:
         raise InputError(f"{run}/run.json is damaged: it does not describe the data") from error
     has_probabilities = layout.classes is not None and hasattr(model, "predict_proba")
@@ -37,18 +37,18 @@ def predict(
     if layout.classes is not None:  # --refit-all may have added classes from a test file
         layout = dataclasses.replace(layout, classes=model.classes_.tolist())
     rows = load_like(data, layout)
-    answers = Answers(model, rows.X)
-    table = pd.DataFrame({"id": rows.ids, "prediction": answers.predictions})
+    predictions = model.predict_all(rows.X)
+    table = pd.DataFrame({"id": rows.ids, "prediction": predictions.labels})
     if has_probabilities:
-        probabilities = answers.predict_proba(np.arange(len(rows)))
+        probabilities = predictions.probabilities
         names = [f"probability_{label}" for label in model.classes_]
         table = pd.concat([table, pd.DataFrame(probabilities, columns=names)], axis=1)
         if min_confidence is not None:
-            chosen = np.searchsorted(model.classes_, answers.predictions)
+            chosen = np.searchsorted(model.classes_, predictions.labels)
             is_sure = probabilities[np.arange(len(rows)), chosen] >= min_confidence
             table["prediction"] = table["prediction"].astype(object).where(is_sure, None)
     table.attrs["notes"] = rows.notes
     if rows.y is not None and len(labelled := np.flatnonzero(pd.notna(rows.y))):
-        score = scoring(answers, labelled, comparable(rows.y[labelled], layout.classes))
-        table.attrs |= {"score": score, "scoring": scoring.name, "n_scored": len(labelled)}
+        score = metric(comparable(rows.y[labelled], layout.classes), predictions.take(labelled))
+        table.attrs |= {"score": score, "scoring": metric.name, "n_scored": len(labelled)}
     return table

@@ -3,18 +3,20 @@
 import dataclasses
 import hashlib
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from tuner.data import Dataset, load_data, load_like, splits
 from tuner.data.dataset import listing
-from tuner.data.labels import as_classes
+from tuner.data.labels import as_classes, as_known_classes, comparable
 from tuner.data.loading import Source
 from tuner.errors import InputError
 from tuner.runs.options import Options
-from tuner.runs.scoring import Scoring, comparable
+from tuner.scoring.metrics import CLASSIFICATION, REGRESSION, Metric
+from tuner.scoring.predictions import Predictions
+from tuner.validation.folds import Split
 
 _TEST_SIZE = 0.25
 
@@ -26,11 +28,20 @@ class Problem:
     train: Dataset
     test: Dataset
     folds: np.ndarray
-    scoring: Scoring
+    metric: Metric
     notices: list[str]
 
-    def test_score(self, model: Any) -> float:
-        return self.scoring(model, self.test.X, comparable(self.test.y, self.train.layout.classes))
+    @cached_property
+    def splits(self) -> list[Split]:
+        return splits.as_splits(self.folds)
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        """The held-out targets."""
+        return comparable(self.test.y, self.train.layout.classes)
+
+    def test_score(self, predictions: Predictions) -> float:
+        return float(self.metric(self.truth, predictions))
 
     def all_rows(self) -> Dataset:
         """Training and held-out rows together."""
@@ -80,8 +91,9 @@ def read_data(
     return data, test
 
 
-def make_problem(data: Dataset, test: Dataset | None, options: Options, seed: int) -> Problem:
-    train, units, notices = data, splits.units_of(data), list(test.notes if test else ())
+def make_problem(data: Dataset, test: Dataset | None, options: Options) -> Problem:
+    train, units, seed = data, splits.units_of(data), options.seed
+    notices = [*data.notes, *(test.notes if test else ())]
     if data.groups is not None and units.max() + 1 < (n_groups := len(set(data.groups))):
         notices.append(f"copies of rows join the {n_groups} groups into {units.max() + 1}")
     if test is not None:
@@ -112,5 +124,21 @@ def make_problem(data: Dataset, test: Dataset | None, options: Options, seed: in
         if unseen:
             notices.append(f"class {listing(unseen)} is held out only, so it counts as missed")
     folds, fold_notices = splits.assign_folds(train, units, options.cv, seed)
-    scoring = Scoring.of(options.scoring, options.positive, train)
-    return Problem(train, test, folds, scoring, notices + fold_notices)
+    return Problem(train, test, folds, _metric(train, options), notices + fold_notices)
+
+
+def _metric(data: Dataset, options: Options) -> Metric:
+    classes, positive = data.layout.classes, options.positive
+    task, default = (REGRESSION, "r2") if classes is None else (CLASSIFICATION, "accuracy")
+    metric = Metric.named(options.scoring or default, task)
+    if classes is None or len(classes) != 2:
+        if positive is not None:
+            raise InputError("--positive is for a target with two classes")
+        return metric
+    if positive is None:
+        rarer = min(reversed(classes), key=lambda label: (data.y == label).sum())
+        return metric.replace(positive=rarer) if metric.is_one_sided else metric
+    label = as_known_classes(pd.Series([str(positive)], dtype=object), classes)[0]
+    if label not in classes:
+        raise InputError(f"--positive {positive!r} is no class: choose from {listing(classes)}")
+    return metric.replace(positive=label)

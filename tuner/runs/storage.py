@@ -1,16 +1,16 @@
 """Saving a model, and opening one without running a stranger's code."""
 
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from tuner import faces
 from tuner.errors import InputError, describe
-from tuner.files import write_atomically
 from tuner.kernels import KERNELS
 from tuner.model import TunedModel
+from tuner.models.catalogue import MODELS, STEPS, importing_from
 from tuner.preprocessing import TableEncoder
-from tuner.runs.catalogue import MODELS, STEPS, allow_imports_from
 from tuner.study.folder import read_manifest
 
 MODEL_FILE = "model.skops"
@@ -23,14 +23,13 @@ _OWN_TYPES = (
 _TRUSTED = {"numpy.dtype", *(f"{kind.__module__}.{kind.__name__}" for kind in _OWN_TYPES)}
 
 
-def save_model(folder: Path, model: Any) -> None:
+def dumps(model: Any) -> bytes:
     import skops.io
 
     try:
-        content = skops.io.dumps(model)
+        return bytes(skops.io.dumps(model))
     except Exception as error:
         raise InputError(f"skops cannot store this model ({describe(error)})") from error
-    write_atomically(folder / MODEL_FILE, content)
 
 
 def load_model(run: str | Path, *, trust: bool = False) -> Any:
@@ -52,9 +51,8 @@ def load_model(run: str | Path, *, trust: bool = False) -> Any:
                 f"{path} needs {', '.join(foreign)}, which could run code: "
                 "if you trust its source, add --trust (in Python, trust=True)"
             )
-        if foreign:
-            allow_imports_from(*filter(None, [manifest.get("import_folder")]))
-        return skops.io.loads(content, trusted=types)
+        with importing_from(manifest.get("import_folder")) if foreign else nullcontext():
+            return skops.io.loads(content, trusted=types)
     except InputError:
         raise
     except ImportError as error:

@@ -1,155 +1,112 @@
-"""One optimizer at work on one space and one problem."""
+"""One search: from a problem, a model and options to a fitted winner and what it is worth."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone, is_regressor
 
 from tuner.data import Dataset
-from tuner.data.splits import as_splits
 from tuner.errors import InputError, describe
-from tuner.model import calibration_for, class_scores, has_margins
-from tuner.optimizers import OptimizerLike, Outcome, make_optimizer
-from tuner.runs.blueprint import Blueprint
-from tuner.runs.model_space import ModelSpace
+from tuner.model import TunedModel
+from tuner.models.model_space import ModelSpace, configured
+from tuner.optimizers import Optimizer, make_optimizer
+from tuner.report.result import SearchResult
+from tuner.runs import evaluation
 from tuner.runs.options import Options
 from tuner.runs.problem import Problem
-from tuner.space import Choice, Params, Space, SpaceLike
-from tuner.study.folder import TrialLog
-from tuner.study.job import single_threaded
+from tuner.scoring.calibration import fit_curve
+from tuner.scoring.predictions import Predictions, has_margins, joined
+from tuner.space import Params
+from tuner.study.folder import Folder
 from tuner.study.loop import Callback, Result, Study, identity_of
-from tuner.validation.objective import CrossValidation, Metric
+from tuner.study.threads import single_threaded
+from tuner.validation.objective import CrossValidation
 from tuner.validation.preflight import checked_space
-from tuner.validation.steps import settings_of
 
 
-class OwnModel(NamedTuple):
-    """A user's estimator and space, where a `ModelSpace` would otherwise be."""
+class Plan(NamedTuple):
+    """A search that has passed every check, and written nothing yet."""
 
-    name: str
-    estimator: Any
-    space: SpaceLike
-
-    @property
-    def is_regression(self) -> bool:
-        return bool(is_regressor(self.estimator))
-
-    def describe_model(self) -> dict[str, Any]:
-        return {"model": type(self.estimator).__name__, "fixed": settings_of(self.estimator)}
-
-    def blueprint(self, image_shape: Any = None, seed: int = 0) -> Blueprint:
-        unseeded = [
-            name
-            for name, value in self.estimator.get_params().items()
-            if name.split("__")[-1] == "random_state" and value is None
-        ]
-        estimator = clone(self.estimator).set_params(**dict.fromkeys(unseeded, seed))
-        return Blueprint(estimator, Space(self.space))
-
-
-@dataclass(frozen=True)
-class _Objective:
-    """Cross-validation, for candidates under their short names."""
-
-    blueprint: Blueprint
+    problem: Problem
+    options: Options
     validation: CrossValidation
-
-    def __call__(self, params: Params, bar: tuple[float, ...] = ()) -> Outcome:
-        return self.validation(self.blueprint.translate(params), bar)
-
-    def warm_up(self) -> None:
-        self.validation.warm_up()
+    optimizer: Optimizer
+    #: All that decides the trials, and so must be the same to resume.
+    identity: dict[str, Any]
+    notices: list[str]
 
 
-class Tuning:
-    """Checks all that it can when made, so that bad input fails before any file is written."""
+class Tuned(NamedTuple):
+    """A finished search. `pipeline` was fitted on the training rows, and predicted `held_out`."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        space: ModelSpace | OwnModel,
-        optimizer: OptimizerLike,
-        options: Options,
-        seed: int,
-    ) -> None:
-        self.problem, self._space, self._options = problem, space, options
-        train, scoring = problem.train, problem.scoring
-        if (
-            isinstance(space, ModelSpace)
-            and space.has_free_class_weight
-            and scoring.name != "accuracy"
-        ):
-            space = space.changed(class_weight=Choice([None, "balanced"]))
-        blueprint = space.blueprint(train.layout.image_shape, seed)
-        model = getattr(blueprint.estimator, "steps", [(None, blueprint.estimator)])[-1][1]
-        if scoring.needs_probabilities and not hasattr(model, "predict_proba"):
-            raise InputError(
-                f"the scoring {scoring.name} needs probabilities, which this model gives only "
-                "after the search: try roc_auc"
-            )
-        full = blueprint.full_space()
-        self._validation = CrossValidation(
-            blueprint.estimator, full, train.X, train.y, as_splits(problem.folds),
-            {"score": Metric(scoring, scoring.name)},
-        )  # fmt: skip
-        full, self.notices = checked_space(self._validation, full, blueprint.component_share)
-        self.blueprint = blueprint.narrowed_to(full)
-        self._uncut = blueprint.space
-        self._optimizer = make_optimizer(
-            optimizer, self.blueprint.space, seed=seed, generation_size=options.generation_size
-        )
+    result: SearchResult
+    study: Result
+    pipeline: TunedModel
+    held_out: Predictions
 
-    def identity(self) -> dict[str, Any]:
-        """All that decides the trials, and so must be the same to resume."""
-        scoring, prune = self.problem.scoring, self._options.prune
-        return identity_of(
-            self._optimizer, scoring=scoring.name, positive=scoring.positive, prune=prune
-        ) | {"pipeline": self._space.describe_model(), "fingerprint": self.problem.fingerprint()}
 
-    def run(self, log: TrialLog | None = None, callback: Callback | None = None) -> Result:
-        options = self._options
-        return Study(
-            _Objective(self.blueprint, self._validation), self._optimizer, options.stops(),
-            options.placement(self._validation.prefers), log=log, callback=callback,
-            prune=options.prune,
-        ).run()  # fmt: skip
+def plan_search(problem: Problem, model: ModelSpace, options: Options) -> Plan:
+    train, metric = problem.train, problem.metric
+    model = model.blueprint(train.layout.image_shape, options.seed)
+    if metric.name != "accuracy":
+        model = model.with_class_weights()
+    if metric.needs == "probabilities" and not hasattr(model.estimator, "predict_proba"):
+        raise InputError(f"the scoring {metric.name} needs probabilities, which this model lacks")
+    validation = CrossValidation(model, train.X, train.y, problem.splits, {"score": metric})
+    space, notices = checked_space(validation)
+    optimizer = make_optimizer(
+        options.optimizer, space, seed=options.seed, generation_size=options.generation_size
+    )
+    identity = identity_of(
+        optimizer, scoring=metric.name, positive=metric.positive, prune=options.prune
+    ) | {"pipeline": model.description, "fingerprint": problem.fingerprint()}
+    return Plan(problem, options, validation, optimizer, identity, problem.notices + notices)
 
-    def fit(self, params: Params, data: Dataset) -> Any:
-        exact = self._validation.folds.exact_solvers(self.blueprint.translate(params))
-        with _refitting():
-            return self.blueprint.build(params).set_params(**exact).fit(data.X, data.y)
 
-    def calibration(self, params: Params) -> list[float] | None:
-        """From the winner's margins on rows that each fold did not train on."""
-        classes, y = self.problem.train.layout.classes, self.problem.train.y
-        if classes is None or not has_margins(self.blueprint.build(params).steps[-1][1]):
-            return None
-        margins, is_true = [], []
-        with _refitting():
-            for model, X, rows in self._validation.fitted_folds(self.blueprint.translate(params)):
-                scores, truth = class_scores(model, X), y[rows, None] == model.classes_
-                # Of two classes the second is modelled; of more, all share one curve.
-                margins.append(scores[:, len(classes) == 2 :].ravel())
-                is_true.append(truth[:, len(classes) == 2 :].ravel())
-            return calibration_for(np.concatenate(margins), np.concatenate(is_true))
+def run_search(plan: Plan, folder: Folder | None, callback: Callback | None = None) -> Tuned:
+    """Run the trials, then score the winner on the held-out rows, which nothing has seen yet."""
+    problem, options, validation = plan.problem, plan.options, plan.validation
+    study = Study(
+        validation, plan.optimizer, options.stops(), options.placement(validation.prefers),
+        folder=folder, callback=callback, prune=options.prune,
+    ).run()  # fmt: skip
+    pipeline = fit(plan, study.best_params, problem.train)
+    with _refitting():
+        pipeline.__dict__.update(_calibration(plan, study.best_params, pipeline))
+        held_out = pipeline.predict_all(problem.test.X)
+    result: Any = {
+        **study.summary(),
+        "scoring": problem.metric.name,
+        "positive": problem.metric.positive,
+        "cv_score": study.best_score,
+        "cv_std": float(np.std(study.best.outcome.fold_scores, ddof=1)),
+        **evaluation.held_out_summary(problem, held_out),
+        "on_edge": evaluation.edges(
+            study.best_params, plan.optimizer.space, validation.model.space
+        ),
+        "n_train": len(problem.train),
+        "n_test": len(problem.test),
+        "n_features": problem.train.n_features,
+    }
+    return Tuned(result, study, pipeline, held_out)
 
-    def edges(self, params: Params) -> dict[str, str]:
-        """The parameters at the "low" or "high" end of a range that could be widened."""
-        edges = {}
-        for name, value in params.items():
-            kind, uncut = self.blueprint.space[name], self._uncut[name]
-            if isinstance(kind, Choice) or kind.size < 4:
-                continue
-            gene, is_least_count = kind.encode(value), isinstance(value, int) and value in (0, 1)
-            if (gene < 0.01 or value == kind.decode(0)) and not is_least_count:
-                edges[name] = "low"
-            elif (gene > 0.99 or value == kind.decode(1)) and kind.decode(1) == uncut.decode(1):
-                edges[name] = "high"
-        return edges
+
+def fit(plan: Plan, params: Params, data: Dataset) -> TunedModel:
+    with _refitting():
+        settings = plan.validation.refit_settings(params)
+        return configured(plan.validation.model.estimator, settings).fit(data.X, data.y)
+
+
+def _calibration(plan: Plan, params: Params, pipeline: TunedModel) -> dict[str, Any]:
+    """From the winner's margins on rows that each fold did not train on."""
+    if plan.problem.train.layout.classes is None or not has_margins(pipeline[-1]):
+        return {}
+    folds = plan.validation.out_of_fold(params, ["labels", "margins"])
+    predictions = joined([fold.for_classes(pipeline.classes_) for fold in folds])
+    rows = np.concatenate([rows for _, rows in plan.problem.splits])
+    return {"calibration_": fit_curve(predictions, plan.problem.train.y[rows])}
 
 
 @contextmanager

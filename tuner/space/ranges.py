@@ -4,12 +4,13 @@ A code is a plain number: the value itself, or the position of a choice. Codes c
 compared and logged exactly, whatever objects the choices are.
 """
 
+import copy
 import math
 import numbers
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from tuner.errors import InputError
 
@@ -39,6 +40,12 @@ class Range:
 
     def value_of(self, code: float) -> Any:
         return code
+
+    def only_when(self, when: Mapping[str, Any]) -> Self:
+        """A copy with another condition, or with none if `when` is empty."""
+        changed = copy.copy(self)
+        object.__setattr__(changed, "when", when or None)
+        return changed
 
     def describe(self) -> dict[str, Any]:
         """The range as JSON, to record a run and to notice a change."""

@@ -11,10 +11,11 @@ from typing import Any
 
 import cloudpickle
 
+from tuner import stopping
 from tuner.errors import InputError, describe
-from tuner.optimizers import Outcome
-from tuner.study.job import Done, Job, Task, single_threaded
+from tuner.study.job import Done, Failure, Job, Task
 from tuner.study.sandbox import Sandbox, pickled
+from tuner.study.threads import single_threaded
 
 try:
     import distributed
@@ -72,7 +73,8 @@ class _Resident(distributed.WorkerPlugin):
 
     def teardown(self, worker: Any) -> None:
         for sandbox in list(self._sandboxes.values()):
-            sandbox.close(keep=False)
+            if process := sandbox.close():
+                process.kill()
 
     def run(self, task: Task, is_suspect: bool) -> Done:
         if self._time_limit is not None or is_suspect:
@@ -109,6 +111,7 @@ class _Cluster:
             future.add_done_callback(finished.put)
         last_seen_workers = time.monotonic()
         while self.running and time.monotonic() < deadline:
+            stopping.check()
             try:
                 future = finished.get(timeout=0.5)
             except queue.Empty:
@@ -129,7 +132,7 @@ class _Cluster:
         try:
             return future.result()
         except distributed.KilledWorker:
-            return Done(task.number, Outcome(status="crashed", reason="its workers died"), 0.0)
+            return Done(task.number, Failure("crashed", "its workers died"), 0.0)
         except Exception as error:
             raise InputError(
                 f"the Dask cluster could not run a trial: {describe(error)}"

@@ -6,15 +6,16 @@ import platform
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib import metadata
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from filelock import FileLock, Timeout
 
 from tuner.errors import InputError
-from tuner.files import cannot_write, read_json, write_json
+from tuner.files import as_json_text, cannot_write, read_json, write_atomically
 from tuner.study.trials import Trial, trials_frame
 
 if TYPE_CHECKING:
@@ -62,10 +63,15 @@ class Folder:
                 if changes := list(_changes({k: stored.get(k) for k in identity}, identity)):
                     raise InputError(f"cannot resume {self.path}: {'; '.join(changes)}")
             header = {"format": FORMAT, **identity, **notes, "versions": _versions()}
-            write_json(self._manifest, header)
+            write_atomically(self._manifest, as_json_text(header))
         except BaseException:
             self._lock.release()
             raise
+
+    def finish(self, files: Mapping[str, str | bytes]) -> None:
+        """Store a run's results, by file name and in the order given."""
+        for name, content in files.items():
+            write_atomically(self.path / name, content)
 
     def __enter__(self) -> Self:
         return self
@@ -77,8 +83,28 @@ class Folder:
             shutil.rmtree(self.path, ignore_errors=True)  # it never got going
 
 
-def check_usable(path: Path, *, resume: bool, manifest: str = "run.json") -> None:
+def open_folder(
+    out: str | Path | None, identity: Mapping[str, Any], notes: Mapping[str, Any], **options: Any
+) -> AbstractContextManager[Folder | None]:
+    """A `Folder`, or without `out` None: the run is then kept in memory only."""
+    check_usable(out, **options)
+    return nullcontext() if out is None else Folder(out, identity, notes, **options)
+
+
+def new_folder(stem: str) -> Path:
+    """A name under ./runs that no other run has, nor one started in the same second."""
+    stamp = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid() % 1000:03}"
+    names = (Path("runs", f"{stamp}-{n}" if n else stamp) for n in count())
+    return next(path for path in names if not os.path.lexists(path))
+
+
+def check_usable(out: str | Path | None, *, resume: bool, manifest: str = "run.json") -> None:
     """Refuse a folder whose content a new run would mix with or overwrite."""
+    if out is None:
+        if resume:
+            raise InputError("resuming needs the folder of the run, as --out (in Python, out=)")
+        return
+    path = Path(out)
     try:
         nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
         if nearest != path and not nearest.is_dir():

@@ -4,18 +4,18 @@ import heapq
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from tuner.errors import InputError, NoResultError, NoResultTypeError
-from tuner.optimizers import Candidate, Optimizer
+from tuner.optimizers import Candidate, Optimizer, Outcome
 from tuner.optimizers.base import WORST, Merit
-from tuner.space import Params
+from tuner.space import Key, Params, Space
 from tuner.space.ranges import is_whole
-from tuner.study.folder import TrialLog
-from tuner.study.job import Done, Job, Task
+from tuner.study.folder import Folder, TrialLog
+from tuner.study.job import Failure, Job, Task
 from tuner.study.trials import Trial, trials_frame
 from tuner.study.workers import Placement, Workers, start_workers
 
@@ -52,6 +52,8 @@ class Result:
     history: list[Trial]
     best: Trial
     stop_reason: str
+    #: The time that the trials had taken which were answered from the log.
+    replayed_seconds: float = 0.0
 
     @property
     def best_params(self) -> Params:
@@ -64,6 +66,15 @@ class Result:
     @cached_property
     def trials(self) -> "pd.DataFrame":
         return trials_frame(self.history)
+
+    def summary(self) -> dict[str, Any]:
+        """What every `result.json` says of its trials."""
+        return {
+            "best_params": self.best.to_record()["params"],
+            "best_trial": self.best.number,
+            "n_trials": len(self.history),
+            "stop_reason": self.stop_reason,
+        }
 
     def __repr__(self) -> str:
         return (
@@ -94,8 +105,16 @@ def identity_of(optimizer: Optimizer, **settings: Any) -> dict[str, Any]:
     }
 
 
+def _score(
+    objective: Callable[..., Any], space: Space, key: Key, bar: tuple[float, ...]
+) -> Outcome:
+    """With a `bar` of fold scores, the objective may give up on a candidate early."""
+    params = space.params(key)
+    return Outcome.of(objective(params, bar) if bar else objective(params))
+
+
 class Study:
-    """One optimizer at work on one objective.
+    """Scores an optimizer's candidates with an objective, until there is a reason to stop.
 
     Trials are logged as they end but judged and told in the order asked, so the result does not
     depend on the workers. Trials already in the log are answered from it, which resumes a run.
@@ -108,14 +127,16 @@ class Study:
         stops: Stops,
         placement: Placement,
         *,
-        log: TrialLog | None = None,
+        folder: Folder | None = None,
         callback: Callback | None = None,
         prune: bool = False,
     ) -> None:
-        self._job = Job(objective, optimizer.space)
+        score = partial(_score, objective, optimizer.space)
+        self._job = Job(score, getattr(objective, "warm_up", None))
         self._optimizer, self._stops, self._placement = optimizer, stops, placement
-        self._log, self._callback, self._prune = log, callback, prune
-        self._earlier: Mapping[int, Trial] = log.earlier if log else {}
+        self._log = TrialLog(folder) if folder else None
+        self._callback, self._prune = callback, prune
+        self._earlier: Mapping[int, Trial] = self._log.earlier if self._log else {}
         if len(self._earlier) > stops.n_trials:
             raise InputError(f"the run already has {len(self._earlier)} trials: ask for no fewer")
         self._history: list[Trial] = []
@@ -129,6 +150,8 @@ class Study:
     def run(self) -> Result:
         try:
             with self._cleanup:
+                if self._log:
+                    self._cleanup.enter_context(closing(self._log))
                 reason = None
                 while reason is None:
                     reason = self._run_generation()
@@ -171,9 +194,9 @@ class Study:
         tasks = []
         for number, candidate in candidates.items():
             if (logged := self._earlier.get(number)) is None:
-                tasks.append(Task(number, candidate.proposal.key, bar))
+                tasks.append(Task(number, (candidate.proposal.key, bar)))
             elif logged.key == candidate.proposal.key:
-                yield self._trial(candidate, Done(number, logged.outcome, logged.seconds))
+                yield self._trial(number, candidate, logged.outcome, logged.seconds)
             else:
                 raise InputError(f"cannot resume: the optimizer no longer proposes trial {number}")
         if not tasks:
@@ -181,17 +204,19 @@ class Study:
         if self._workers is None:
             self._workers = self._cleanup.enter_context(start_workers(self._job, self._placement))
             self._deadline = time.monotonic() + (self._stops.time_limit or math.inf)
-        for done in self._workers.run(tasks, self._deadline):
-            trial = self._trial(candidates[done.number], done)
+        for number, outcome, seconds in self._workers.run(tasks, self._deadline):
+            if isinstance(outcome, Failure):
+                outcome = Outcome(status=outcome.status, reason=outcome.reason)
+            trial = self._trial(number, candidates[number], outcome, seconds)
             if self._log:
                 self._log.append(trial)
             yield trial
 
-    def _trial(self, candidate: Candidate, done: Done) -> Trial:
+    def _trial(self, number: int, candidate: Candidate, outcome: Outcome, seconds: float) -> Trial:
         proposal = candidate.proposal
         return Trial(
-            done.number, self._optimizer.generation, proposal.key, dict(candidate),
-            done.outcome, done.seconds, proposal.pc, proposal.pm,
+            number, self._optimizer.generation, proposal.key, dict(candidate),
+            outcome, seconds, proposal.pc, proposal.pm,
         )  # fmt: skip
 
     def _bar(self) -> tuple[float, ...]:
@@ -225,4 +250,6 @@ class Study:
             return WORST if math.isnan(trial.score) else self._optimizer.merit_of(trial.outcome)
 
         best = max(self._history, key=merit, default=None)
-        return None if best is None or merit(best) == WORST else Result(self._history, best, reason)
+        if best is None or merit(best) == WORST:
+            return None
+        return Result(self._history, best, reason, sum(t.seconds for t in self._earlier.values()))

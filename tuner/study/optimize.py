@@ -1,15 +1,14 @@
 """`optimize`: a study of a plain function."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError
-from tuner.files import as_csv, write_atomically, write_json
+from tuner.files import as_csv, as_json_text
 from tuner.optimizers import Optimizer, OptimizerLike, Outcome, make_optimizer
 from tuner.space import Params, SpaceLike
-from tuner.study.folder import Folder, TrialLog
+from tuner.study.folder import open_folder
 from tuner.study.loop import Callback, Result, Stops, Study, identity_of
 from tuner.study.workers import Placement
 
@@ -98,21 +97,14 @@ def run_study(
     fingerprint: Mapping[str, str] | None = None,
 ) -> Result:
     """Run a study in memory, or with `out` in a run folder that holds its trials and winner."""
-    if out is None:
-        if resume:
-            raise InputError("resume needs the folder of the run, as `out`")
-        return Study(objective, optimizer, stops, placement, callback=callback).run()
     identity = identity_of(optimizer) | {"fingerprint": fingerprint or {}}
-    with Folder(out, identity, {"trials": int(stops.n_trials)}, resume=resume) as folder:
-        with closing(TrialLog(folder)) as log:
-            result = Study(objective, optimizer, stops, placement, log=log, callback=callback).run()
-        write_atomically(folder.path / "trials.csv", as_csv(result.trials))
-        summary = {
-            "best_params": result.best.to_record()["params"],
-            "best_score": result.best_score,
-            "best_trial": result.best.number,
-            "n_trials": len(result.history),
-            "stop_reason": result.stop_reason,
-        }
-        write_json(folder.path / "result.json", summary)
+    with open_folder(out, identity, {"trials": int(stops.n_trials)}, resume=resume) as folder:
+        result = Study(
+            objective, optimizer, stops, placement, folder=folder, callback=callback
+        ).run()
+        if folder:
+            summary = result.summary() | {"best_score": result.best_score}
+            folder.finish(
+                {"trials.csv": as_csv(result.trials), "result.json": as_json_text(summary)}
+            )
     return result

@@ -1,20 +1,25 @@
-"""Where trials run: in the caller's thread, on threads, in processes or on a cluster."""
+"""Where tasks run: in the caller's thread, on threads, in processes or on a cluster."""
 
-import ctypes
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import joblib
 from joblib.parallel import get_active_backend
 
+from tuner import stopping
 from tuner.errors import InputError
 from tuner.space.ranges import is_whole
-from tuner.study.job import Done, Job, Task, single_threaded
+from tuner.study.job import Done, Job, Task
+from tuner.study.threads import single_threaded
+
+# Starting a process and importing scikit-learn takes seconds, which would triple a short search.
+# So the thread that ran a search keeps its emptied processes for its next one. They end with it.
+_this_thread = threading.local()
 
 
 class Workers(Protocol):
@@ -67,17 +72,16 @@ def start_workers(job: Job, placement: Placement, *, is_local: bool = False) -> 
     else:
         from tuner.study.sandbox import Sandbox, pickled
 
-        payload = pickled(job)
-        sandboxes = [Sandbox(payload, limit) for _ in range(n_jobs)]
-        has_finished = False
+        payload, spares = pickled(job), vars(_this_thread).setdefault("spares", [])
+        sandboxes = [
+            Sandbox(payload, limit, spares.pop() if spares else None) for _ in range(n_jobs)
+        ]
         with _Threads([sandbox.run for sandbox in sandboxes], computes=False) as threads:
             try:
                 yield threads
-                has_finished = True
             finally:
-                threads.drop_queued()
-                for sandbox in sandboxes:
-                    sandbox.close(keep=has_finished)
+                threads.stop()
+                spares += filter(None, [sandbox.close() for sandbox in sandboxes])
 
 
 class _Inline:
@@ -86,6 +90,7 @@ class _Inline:
 
     def run(self, tasks: Sequence[Task], deadline: float) -> Iterator[Done]:
         for task in tasks:
+            stopping.check()
             if time.monotonic() < deadline:
                 yield self._job.run(task)
 
@@ -101,7 +106,7 @@ class _Threads:
         self._computes = computes
         self._tasks: queue.SimpleQueue[tuple[Task, float] | None] = queue.SimpleQueue()
         self._results: queue.SimpleQueue[Done | BaseException | None] = queue.SimpleQueue()
-        self._busy: set[int] = set()
+        self._is_over = threading.Event()
 
     def __enter__(self) -> "_Threads":
         # With one job joblib would use the caller's thread, which must stay free for Ctrl-C.
@@ -112,27 +117,21 @@ class _Threads:
         return self
 
     def _serve(self, runner: Callable[[Task], Done]) -> None:
-        me = threading.get_ident()
-        with suppress(KeyboardInterrupt), ExitStack() as stack:
-            if self._computes:
-                stack.enter_context(single_threaded())
-            while (item := self._tasks.get()) is not None:
+        stopping.obey(self._is_over)
+        with single_threaded() if self._computes else nullcontext():
+            while (item := self._tasks.get()) is not None and not self._is_over.is_set():
                 task, deadline = item
-                result: Done | BaseException | None = None
                 try:
-                    self._busy.add(me)
-                    if time.monotonic() < deadline:
-                        result = runner(task)
+                    self._results.put(runner(task) if time.monotonic() < deadline else None)
                 except BaseException as error:
-                    result = error
-                self._busy.discard(me)
-                self._results.put(result)
+                    self._results.put(error)
 
     def run(self, tasks: Sequence[Task], deadline: float) -> Iterator[Done]:
         for task in tasks:
             self._tasks.put((task, deadline))
         remaining = len(tasks)
         while remaining:
+            stopping.check()
             try:
                 result = self._results.get(timeout=0.25)  # a signal may wake another thread instead
             except queue.Empty:
@@ -143,21 +142,14 @@ class _Threads:
             if result is not None:
                 yield result
 
-    def drop_queued(self) -> None:
-        with suppress(queue.Empty):
-            while True:
-                self._tasks.get_nowait()
+    def stop(self) -> None:
+        """Start no more tasks, and ask the running ones to give up."""
+        self._is_over.set()
 
     def __exit__(self, *_: object) -> None:
-        self.drop_queued()
+        self.stop()
         for _runner in self._runners:
             self._tasks.put(None)
-        if self._computes:
-            # Python has no other way to stop a thread. This takes effect outside compiled code.
-            for thread in list(self._busy):
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt)
-                )
         waiter = threading.Thread(target=list, args=(self._calls,), daemon=True)
         waiter.start()
-        waiter.join(0.5)  # a trial that is stuck in compiled code is left behind
+        waiter.join(0.5)  # a task that does not check the flag is left to end by itself

@@ -1,8 +1,9 @@
 """What the classifier and the regressor share: laying out rows, limits, and prediction."""
 
+import copy
 import numbers
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,8 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tuner.errors import InputError
-from tuner.kernels import KERNELS, ImprovedGaussian, KernelFunction
+from tuner.kernels import KERNELS, ImprovedGaussian, Kernel, KernelFunction
+from tuner.scoring.predictions import Predictions
 from tuner.svm import solver
 from tuner.svm.gram import Gram, Points, Rows
 
@@ -23,23 +25,26 @@ class IterationCapWarning(ConvergenceWarning):
     """The solver stopped at `max_iter` on at least one pair of classes."""
 
 
-class Labels(NamedTuple):
-    """The order that sorts rows by class, as the solver wants them, and what follows from it."""
+class Targets(NamedTuple):
+    """The training rows in the order that the solver wants, with their weights.
 
-    classes: np.ndarray
+    Side s of the problem is ``order[starts[s]:starts[s + 1]]``. `values` holds each side's class,
+    or for regression each row's target.
+    """
+
+    values: np.ndarray
     order: np.ndarray
     starts: np.ndarray
     weights: np.ndarray
 
-    @classmethod
-    def of(cls, y: np.ndarray, sample_weight: Any = None) -> "Labels":
-        weights = checked_weights(sample_weight, len(y))
-        kept = np.flatnonzero(weights)
-        classes, codes, counts = np.unique(y[kept], return_inverse=True, return_counts=True)
-        if len(classes) < 2:
-            raise InputError("an SVM needs two classes with positive sample_weight; got 1 class")
-        order = kept[np.argsort(codes, kind="stable")]
-        return cls(classes, order, np.concatenate([[0], np.cumsum(counts)]), weights[order])
+
+class Solution(NamedTuple):
+    """A solved problem: all that `solver.decide` needs to predict."""
+
+    gram: Gram
+    points: Points
+    starts: np.ndarray
+    machine: solver.Machine
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -56,7 +61,10 @@ def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 
 class KernelMachine(BaseEstimator):
-    """The common part of `KernelSVC` and `KernelSVR`."""
+    """The common part of `KernelSVC` and `KernelSVR`.
+
+    `fit` is `targets_of`, `solve` and `adopt` in turn. A `PreparedFold` calls them apart.
+    """
 
     kernel: KernelFunction | str | None
     C: float
@@ -71,6 +79,41 @@ class KernelMachine(BaseEstimator):
             params["kernel"] = clone(as_kernel(params.get("kernel", self.kernel)), safe=False)
         return super().set_params(**params)
 
+    def with_params(self, params: Mapping[str, Any]) -> Self:
+        """A copy of this unfitted model with other parameters, ten times sooner than by `clone`."""
+        own = {k: v for k, v in params.items() if not k.startswith("kernel__")}
+        for_kernel = {k.removeprefix("kernel__"): v for k, v in params.items() if k not in own}
+        kernel = as_kernel(own.get("kernel", self.kernel))
+        is_plain = isinstance(kernel, Kernel) and for_kernel.keys() <= vars(kernel).keys()
+        if not is_plain or not own.keys() <= vars(self).keys():
+            return clone(self).set_params(**params)
+        model = copy.copy(self)
+        vars(model).update(own, kernel=kernel.with_params(for_kernel))  # type: ignore[attr-defined]
+        return model
+
+    def targets_of(self, y: np.ndarray, sample_weight: Any = None) -> Targets:
+        """Rows of weight zero are left out."""
+        raise NotImplementedError
+
+    def solve(self, points: Points, targets: Targets) -> Solution:
+        """Run the solver on the rows in ``targets.order``, and store nothing."""
+        raise NotImplementedError
+
+    def adopt(self, solution: Solution, targets: Targets) -> Self:
+        """Become the fitted model that `solve` found."""
+        raise NotImplementedError
+
+    def read_tallies(self, tallies: np.ndarray, classes: np.ndarray) -> Predictions:
+        """What the result of `solver.decide` says of its rows."""
+        raise NotImplementedError
+
+    def _fit(self, X: Any, y: np.ndarray, sample_weight: Any) -> Self:
+        targets = self.targets_of(y, sample_weight)
+        solution = self.solve(Points(Rows.of(dense(X), targets.order)), targets)
+        if not solution.machine.converged:
+            warnings.warn(self.cap_message(), IterationCapWarning, stacklevel=3)
+        return self.adopt(solution, targets)
+
     def limits(self) -> solver.Limits:
         """The solver's limits, once the parameters are known to make sense."""
         max_iter = 2**62 if self.max_iter == -1 else self.max_iter  # no cap, as in SVC
@@ -83,21 +126,18 @@ class KernelMachine(BaseEstimator):
     def cap_message(self) -> str:
         return f"the solver stopped at max_iter={self.max_iter}; scale the data or lower C"
 
-    def _gram_for(self, points: Points) -> Gram:
-        return Gram.suited_to(clone(as_kernel(self.kernel), safe=False), points)
-
-    def _keep_support(self, gram: Gram, points: Points, support: np.ndarray) -> None:
-        self.kernel_, self.n_features_in_ = gram.kernel, len(points.centre)
+    def _keep_support(self, solution: Solution) -> np.ndarray:
+        """Store the kernel and the support vectors. Returns their positions in the solution."""
+        gram, points, _, machine = solution
+        support = np.flatnonzero(machine.betas.any(axis=0))
+        self.kernel_, self.n_features_in_ = clone(gram.kernel, safe=False), len(points.centre)
         self.support_, self.support_vectors_ = (
             points.source.order[support],
             points.source.values(support),
         )
         # With these, prediction rounds exactly as a search's scoring did.
         self.centre_, self.kernel_shift_, self.kernel_unit_ = points.centre, gram.shift, gram.unit
-
-    def _warn_if_capped(self, machine: solver.Machine) -> None:
-        if not machine.converged:
-            warnings.warn(self.cap_message(), IterationCapWarning, stacklevel=3)
+        return support
 
     def _stored_pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The coefficients and biases with LIBSVM's signs, and each class's support vectors."""

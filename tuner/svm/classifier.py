@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tuner.errors import InputError
 from tuner.kernels import KernelFunction
+from tuner.scoring.predictions import Predictions, joined
 from tuner.svm import solver, votes
-from tuner.svm.base import KernelMachine, Labels, dense
-from tuner.svm.gram import Gram, Points, Rows
+from tuner.svm.base import KernelMachine, Solution, Targets, as_kernel, checked_weights
+from tuner.svm.gram import Gram, Points
 
 
 class KernelSVC(ClassifierMixin, KernelMachine):
@@ -64,51 +65,58 @@ class KernelSVC(ClassifierMixin, KernelMachine):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on X (n_samples, n_features). Rows of weight zero are left out."""
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
-        check_classification_targets(y)
-        labels = Labels.of(y, sample_weight)
-        points = Points(Rows.of(dense(X), labels.order))
-        gram = self._gram_for(points)
-        machine = self.solve(gram, points, labels)
-        self._warn_if_capped(machine)
-        return self.adopt(gram, points, labels, machine)
+        return self._fit(X, y, sample_weight)
 
-    def solve(self, gram: Gram, points: Points, labels: Labels) -> solver.Machine:
-        """Run the solver without storing anything. A search calls this on its prepared folds."""
-        limits = self.limits()
+    def targets_of(self, y: np.ndarray, sample_weight: Any = None) -> Targets:
+        check_classification_targets(y)
+        weights = checked_weights(sample_weight, len(y))
+        kept = np.flatnonzero(weights)
+        classes, codes, counts = np.unique(y[kept], return_inverse=True, return_counts=True)
+        if len(classes) < 2:
+            raise InputError("an SVM needs two classes with positive sample_weight; got 1 class")
+        order = kept[np.argsort(codes, kind="stable")]
+        return Targets(classes, order, np.concatenate([[0], np.cumsum(counts)]), weights[order])
+
+    def solve(self, points: Points, targets: Targets) -> Solution:
+        limits, gram = self.limits(), Gram.suited_to(as_kernel(self.kernel), points)
         if self.decision_function_shape not in ("ovr", "ovo"):
             raise InputError("decision_function_shape must be 'ovr' or 'ovo'")
-        costs = float(self.C) * labels.weights
+        costs = float(self.C) * targets.weights
         if self.class_weight is not None:
-            costs *= np.repeat(self._class_factors(labels), np.diff(labels.starts))
-        problem = solver.Problem(points, labels.starts, costs, np.zeros(len(costs)), margin=1.0)
-        return solver.train(gram, problem, limits)
+            counts = np.diff(targets.starts)
+            costs *= np.repeat(self._class_factors(targets.values, counts), counts)
+        problem = solver.DualProblem(
+            points, targets.starts, costs, np.zeros(len(costs)), margin=1.0
+        )
+        return Solution(gram, points, targets.starts, solver.train(gram, problem, limits))
 
-    def _class_factors(self, labels: Labels) -> np.ndarray:
-        counts = np.diff(labels.starts)
+    def _class_factors(self, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
         if self.class_weight == "balanced":  # spelled out, as a search needs it for every fit
             return counts.sum() / (len(counts) * counts)
-        y = np.repeat(labels.classes, counts)
-        factors = compute_class_weight(self.class_weight, classes=labels.classes, y=y)
+        y = np.repeat(classes, counts)
+        factors = compute_class_weight(self.class_weight, classes=classes, y=y)
         if not (factors > 0).all():
             raise InputError("class_weight must be positive for every class")
         return factors
 
-    def adopt(self, gram: Gram, points: Points, labels: Labels, machine: solver.Machine) -> Self:
-        """Become the fitted model that `solve` found."""
-        support = np.flatnonzero(machine.betas.any(axis=0))
-        self._keep_support(gram, points, support)
-        self.classes_ = labels.classes
-        self.n_support_ = np.diff(support.searchsorted(labels.starts))
-        self.dual_coef_ = machine.betas[:, support] * (self._sign / gram.unit)
+    def adopt(self, solution: Solution, targets: Targets) -> Self:
+        support, machine = self._keep_support(solution), solution.machine
+        self.classes_ = targets.values
+        self.n_support_ = np.diff(support.searchsorted(targets.starts))
+        self.dual_coef_ = machine.betas[:, support] * (self._sign / solution.gram.unit)
         self.intercept_ = machine.biases * self._sign
         self.n_iter_ = machine.steps.copy()
         return self
+
+    def read_tallies(self, tallies: np.ndarray, classes: np.ndarray) -> Predictions:
+        winners = tallies[votes.VOTES].argmax(axis=0)
+        return Predictions(classes[winners], classes, tallies[votes.MARGIN].T.copy())
 
     @classmethod
     def warm_up(cls) -> None:
         """Compile the solver, or load it from Numba's cache."""
         X, y = np.eye(2), np.arange(2)
-        votes.assess(next(cls().fit(X, y)._decide(X)).copy(), y, np.ones(2))
+        votes.smooth_accuracy(cls().fit(X, y).margins(X), y, np.ones(2))
 
     @property
     def _sign(self) -> int:
@@ -136,12 +144,8 @@ class KernelSVC(ClassifierMixin, KernelMachine):
 
     def margins(self, X: Any) -> np.ndarray:
         """Each class's decision against its strongest rival, shape (n_samples, n_classes)."""
-        return self.predict_with_margins(X)[1]
+        return np.hstack([block[votes.MARGIN].copy() for block in self._decide(X)]).T.copy()
 
-    def predict_with_margins(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def predict_all(self, X: Any) -> Predictions:
         """`predict` and `margins`, for the price of one."""
-        winners, margins = [], []
-        for block in self._decide(X):
-            winners.append(block[votes.VOTES].argmax(axis=0))
-            margins.append(block[votes.MARGIN].T.copy())
-        return self.classes_[np.concatenate(winners)], np.concatenate(margins)
+        return joined([self.read_tallies(block, self.classes_) for block in self._decide(X)])

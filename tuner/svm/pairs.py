@@ -6,6 +6,8 @@ Kernel rows are computed when a working set first needs them, which keeps memory
 For a kernel that is not compiled, the pair is put aside and Python is asked for the rows.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tuner.svm import row_cache, tiles
@@ -34,6 +36,65 @@ _NEWCOMERS = 32  # rows at a bound taken into each working set, per direction, a
 _STEPS_PER_MEMBER = 50  # before single-precision residuals are renewed
 _FAR = 1e300
 _WORK_PER_CALL = 200_000_000  # about 50 ms: Python must get to see Ctrl-C
+
+
+class Goals(NamedTuple):
+    """What a `DualProblem` asks of each row."""
+
+    starts: np.ndarray
+    costs: np.ndarray
+    offsets: np.ndarray
+    margin: float
+
+
+class KernelRows(NamedTuple):
+    """The cached rows of the Gram matrix, and what `tiles.fill` needs to compute more."""
+
+    cache: np.ndarray
+    ledger: np.ndarray  # where each row is in the cache, and which are missing
+    is_one_block: bool  # whether to compute all rows at once
+    rows: np.ndarray
+    panels: np.ndarray
+    formula: tuple[float, ...]
+
+
+class Scratch(NamedTuple):
+    """Memory that `_divide` shares out, since compiled code allocates none."""
+
+    singles: np.ndarray
+    doubles: np.ndarray
+    integers: np.ndarray
+    set_size: int  # of the largest working set
+
+
+class _Pair(NamedTuple):
+    """Arrays with one place for each row of the pair that is being solved."""
+
+    beta: np.ndarray
+    residual: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    spare: np.ndarray  # for a helper's own sums or merits
+    members: np.ndarray  # the rows of the working set
+    is_member: np.ndarray
+    heap: np.ndarray
+
+
+@helper
+def _divide(scratch: Scratch) -> tuple[_Pair, WorkingSet]:
+    singles, doubles, integers, set_size = scratch
+    n = (set_size + WIDTH - 1) // WIDTH * WIDTH
+    pair = _Pair(
+        beta=doubles[0], residual=doubles[1], lower=doubles[2], upper=doubles[3], spare=doubles[4],
+        members=integers[0], is_member=integers[1], heap=integers[2],
+    )  # fmt: skip
+    work = WorkingSet(
+        slot=integers[3], column=integers[4].view(np.uint32), gathered=integers[5],
+        beta=doubles[5], lower=doubles[6], upper=doubles[7],
+        residual=singles[:n], diagonal=singles[n:], can_rise=singles[2 * n :],
+        can_fall=singles[3 * n :], gram=singles[4 * n :],
+    )  # fmt: skip
+    return pair, work
 
 
 @helper
@@ -68,9 +129,9 @@ def _mark_greatest(
 
 
 @helper
-def _survey(pair: np.ndarray, size: int) -> tuple[float, float, int]:
+def _survey(pair: _Pair, size: int) -> tuple[float, float, int]:
     """How far the pair is from optimal, its bias, and the number of rows between their bounds."""
-    beta, residual, lower, upper = pair[0], pair[1], pair[2], pair[3]
+    beta, residual, lower, upper = pair.beta, pair.residual, pair.lower, pair.upper
     highest = lowest = repeat_double(-_FAR)
     free_sum = free_count = repeat_double(0.0)
     for t in range(0, size, WIDTH):
@@ -85,16 +146,13 @@ def _survey(pair: np.ndarray, size: int) -> tuple[float, float, int]:
 
 
 @helper
-def _choose_members(
-    pair: np.ndarray, index: np.ndarray, size: int, limit: int, bias: float, n_free: int
-) -> int:
-    """List the next working set in ``index[0]``: the free rows and the worst ones at a bound."""
-    members, is_member, heap = index[0], index[1], index[2]
+def _choose_members(pair: _Pair, size: int, limit: int, bias: float, n_free: int) -> int:
+    """List the next working set in `members`: the free rows and the worst ones at a bound."""
+    beta, residual, lower, upper, merit, members, is_member, heap = pair
     if size <= min(limit, WHOLE_PAIR):
         for t in range(size):
             members[t] = t
         return size
-    beta, residual, lower, upper, merit = pair[0], pair[1], pair[2], pair[3], pair[4]
     room = limit
     for t in range(size):
         is_member[t] = 0
@@ -124,16 +182,10 @@ def _choose_members(
 
 @helper
 def _subtract(
-    pair: np.ndarray,
-    at: int,
-    cache: np.ndarray,
-    work: WorkingSet,
-    count: int,
-    start: int,
-    size: int,
+    pair: _Pair, at: int, cache: np.ndarray, work: WorkingSet, count: int, start: int, size: int
 ) -> None:
     """Update `size` residuals from `at` for the changes in ``work.beta``, four rows at a time."""
-    residual, sums, changes = pair[1, at:], pair[4], work.beta
+    residual, sums, changes = pair.residual[at:], pair.spare, work.beta
     for t in range(0, size, WIDTH):
         store(sums, t, repeat_double(0.0))
     for m in range(0, count, 4):
@@ -147,49 +199,27 @@ def _subtract(
         residual[t] -= sums[t]
 
 
-@helper
-def _working_set(
-    singles: np.ndarray, doubles: np.ndarray, index: np.ndarray, limit: int
-) -> WorkingSet:
-    n = (limit + WIDTH - 1) // WIDTH * WIDTH
-    return WorkingSet(
-        index[3], index[4].view(np.uint32), index[5], doubles[5], doubles[6], doubles[7],
-        singles[:n], singles[n:], singles[2 * n :], singles[3 * n :], singles[4 * n :],
-    )  # fmt: skip
-
-
 @compiled
 def advance(
     progress: np.ndarray,
     biases: np.ndarray,
     state: np.ndarray,
-    costs: np.ndarray,
-    offsets: np.ndarray,
-    margin: float,
-    starts: np.ndarray,
-    cache: np.ndarray,
-    ledger: np.ndarray,
-    is_one_block: bool,
-    rows: np.ndarray,
-    panels: np.ndarray,
-    formula: tuple[float, ...],
-    singles: np.ndarray,
-    doubles: np.ndarray,
-    index: np.ndarray,
-    limit: int,
+    goals: Goals,
+    kernel: KernelRows,
+    scratch: Scratch,
     tol: float,
     max_steps: int,
 ) -> int:
     """Work on the open pairs. Until all are finished, returns how many rows Python must fill.
 
     `state` holds the betas and the residuals, each laid out as LIBSVM's coefficients: for the pair
-    a < b, class a's are in row b - 1 and class b's in row a. `ledger` says where each row of the
-    Gram matrix is in `cache`, and which are missing; `is_one_block` asks for all of them at once.
-    `limit` is the size of the largest working set; `singles`, `doubles` and `index` are scratch.
+    a < b, class a's are in row b - 1 and class b's in row a.
     """
-    work = _working_set(singles, doubles, index, limit)
-    beta, residual, lower, upper = doubles[0], doubles[1], doubles[2], doubles[3]
-    members, slots = index[0], ledger[row_cache.SLOT_OF_ROW]
+    starts, costs, offsets, margin = goals
+    cache, ledger, is_one_block, rows, panels, formula = kernel
+    pair, work = _divide(scratch)
+    beta, residual, lower, upper = pair.beta, pair.residual, pair.lower, pair.upper
+    members, slots = pair.members, ledger[row_cache.SLOT_OF_ROW]
     missing, missing_slots = ledger[row_cache.MISSING], ledger[row_cache.MISSING_SLOTS]
     if is_one_block and slots[0] < 0:
         row_cache.admit_all(ledger, len(rows))
@@ -217,11 +247,11 @@ def advance(
             store(array, size, repeat_double(0.0))
 
         while effort <= _WORK_PER_CALL:
-            gap, biases[p], n_free = _survey(doubles, size)
+            gap, biases[p], n_free = _survey(pair, size)
             if gap < tol or progress[p, STEPS] >= max_steps:
                 progress[p, STATUS] = SOLVED if -_FAR / 2 < gap < tol else CAPPED
                 break
-            count = _choose_members(doubles, index, size, limit, biases[p], n_free)
+            count = _choose_members(pair, size, scratch.set_size, biases[p], n_free)
             for m in range(count):
                 t = members[m]
                 work.column[m] = start_a + t if t < size_a else start_b + t - size_a
@@ -252,8 +282,8 @@ def advance(
                 n_changed += change != 0.0
             for m in range(n_changed, n_changed + 3):
                 work.beta[m], work.slot[m] = 0.0, work.slot[0]
-            _subtract(doubles, 0, cache, work, n_changed, start_a, size_a)
-            _subtract(doubles, size_a, cache, work, n_changed, start_b, size_b)
+            _subtract(pair, 0, cache, work, n_changed, start_a, size_a)
+            _subtract(pair, size_a, cache, work, n_changed, start_b, size_b)
             effort += n_changed * size
 
         for t in range(size):

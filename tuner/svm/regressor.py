@@ -9,9 +9,10 @@ from sklearn.utils.validation import validate_data
 
 from tuner.errors import InputError
 from tuner.kernels import KernelFunction
+from tuner.scoring.predictions import Predictions
 from tuner.svm import solver, votes
-from tuner.svm.base import KernelMachine, checked_weights, dense
-from tuner.svm.gram import Points, Rows
+from tuner.svm.base import KernelMachine, Solution, Targets, as_kernel, checked_weights
+from tuner.svm.gram import Gram, Points
 
 
 class KernelSVR(RegressorMixin, KernelMachine):
@@ -54,29 +55,39 @@ class KernelSVR(RegressorMixin, KernelMachine):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on X (n_samples, n_features). Rows of weight zero are left out."""
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
-        limits, weights = self.limits(), checked_weights(sample_weight, len(y))
+        return self._fit(X, y, sample_weight)
+
+    def targets_of(self, y: np.ndarray, sample_weight: Any = None) -> Targets:
+        weights = checked_weights(sample_weight, len(y))
+        # Each row enters twice: to keep the fit above y - epsilon, and below y + epsilon.
+        twice = np.tile(np.flatnonzero(weights), 2)
+        starts = np.arange(3) * (len(twice) // 2)
+        return Targets(y[twice].astype(np.float64), twice, starts, weights[twice])
+
+    def solve(self, points: Points, targets: Targets) -> Solution:
+        limits, gram = self.limits(), Gram.suited_to(as_kernel(self.kernel), points)
         if not isinstance(self.epsilon, numbers.Real) or not float(self.epsilon) >= 0:
             raise InputError(f"epsilon must be a number, and not negative: {self.epsilon!r}")
-        kept = np.flatnonzero(weights)
-        centre = float(y[kept].mean())
-        scale = (float(y[kept].std()) or 1.0) if self.scale_target else 1.0
-        # Each row enters twice: to keep the fit above y - epsilon, and below y + epsilon.
-        twice = np.tile(kept, 2)
-        points = Points(Rows.of(dense(X), twice))
-        offsets = (y[twice].astype(np.float64) - centre) / scale
-        starts, costs = np.arange(3) * len(kept), float(self.C) * weights[twice]
-        problem = solver.Problem(points, starts, costs, offsets, -float(self.epsilon))
-        gram = self._gram_for(points)
+        n_rows = targets.starts[1]
+        centre = float(targets.values[:n_rows].mean())
+        scale = (float(targets.values[:n_rows].std()) or 1.0) if self.scale_target else 1.0
+        costs, offsets = float(self.C) * targets.weights, (targets.values - centre) / scale
+        problem = solver.DualProblem(points, targets.starts, costs, offsets, -float(self.epsilon))
         machine = solver.train(gram, problem, limits)
-        self._warn_if_capped(machine)
+        # A row's two coefficients become one, in the target's own unit.
+        betas = machine.betas.reshape(2, -1).sum(axis=0, keepdims=True) * scale
+        machine = machine._replace(betas=betas, biases=machine.biases * scale + centre)
+        return Solution(gram, points, np.array([0, n_rows, n_rows]), machine)
 
-        betas = machine.betas.reshape(2, -1).sum(axis=0) * (scale / gram.unit)
-        support = np.flatnonzero(betas)
-        self._keep_support(gram, points, support)
-        self.dual_coef_: np.ndarray = betas[None, support]
-        self.intercept_: np.ndarray = machine.biases * scale + centre
+    def adopt(self, solution: Solution, targets: Targets) -> Self:
+        support, machine = self._keep_support(solution), solution.machine
+        self.dual_coef_: np.ndarray = machine.betas[:, support] / solution.gram.unit
+        self.intercept_: np.ndarray = machine.biases
         self.n_iter_ = max(1, int(machine.steps[0]))
         return self
+
+    def read_tallies(self, tallies: np.ndarray, classes: np.ndarray) -> Predictions:
+        return Predictions(tallies[votes.TOTAL, 0])
 
     def predict(self, X: Any) -> np.ndarray:
         return np.concatenate([block[votes.TOTAL, 0] for block in self._decide(X)])

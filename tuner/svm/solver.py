@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tuner import stopping
 from tuner.svm import pairs, votes
 from tuner.svm.gram import Gram, Points
 from tuner.svm.lanes import WIDTH, padded
-from tuner.svm.workspace import Limits, Problem, Workspace, kernel_memory
+from tuner.svm.workspace import DualProblem, Limits, Workspace, kernel_memory
 
 _GROUP_ROWS = 1500  # many classes are solved two groups at a time, to keep kernel rows short
 _SHRINK_FROM = 2000  # rows
@@ -34,7 +35,7 @@ def _all_pairs(n_classes: int) -> np.ndarray:
     return progress
 
 
-def train(gram: Gram, problem: Problem, limits: Limits) -> Machine:
+def train(gram: Gram, problem: DualProblem, limits: Limits) -> Machine:
     """Solve every pair of classes."""
     starts, n_rows = problem.starts, len(problem.costs)
     n_classes = len(starts) - 1
@@ -69,7 +70,7 @@ def _class_groups(starts: np.ndarray) -> list[slice]:
 
 
 def _solve(
-    gram: Gram, problem: Problem, progress: np.ndarray, limits: Limits, state: np.ndarray
+    gram: Gram, problem: DualProblem, progress: np.ndarray, limits: Limits, state: np.ndarray
 ) -> Machine:
     """Solve the pairs listed in `progress`, from the betas and residuals in `state`."""
     workspace, biases = Workspace(gram, problem, limits), np.zeros(len(progress))
@@ -77,6 +78,7 @@ def _solve(
     least = _SHRINK_FROM if gram.is_compiled else 4 * _SHRINK_FROM
     may_shrink = len(progress) == 1 and len(problem.costs) >= least
     while (answer := workspace.advance(progress, biases, state)) >= 0:
+        stopping.check()
         if may_shrink and progress[0, pairs.STEPS]:
             is_active, gap = _active_rows(problem, progress, state)
             if gap >= limits.tol and is_active.mean() <= _SHRINK_TO:
@@ -87,7 +89,9 @@ def _solve(
     return Machine(state[0], biases, progress[:, pairs.STEPS], answer == pairs.ALL_SOLVED)
 
 
-def _places(problem: Problem, progress: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+def _places(
+    problem: DualProblem, progress: np.ndarray
+) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
     """For a problem of one pair: each row's sign, and where it lies in `state`."""
     a, b = progress[0, pairs.FIRST], progress[0, pairs.SECOND]
     rows = np.arange(len(problem.costs))
@@ -96,7 +100,7 @@ def _places(problem: Problem, progress: np.ndarray) -> tuple[np.ndarray, tuple[n
 
 
 def _active_rows(
-    problem: Problem, progress: np.ndarray, state: np.ndarray
+    problem: DualProblem, progress: np.ndarray, state: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The rows that are free or nearly so, and how far the pair is from optimal."""
     signs, places = _places(problem, progress)
@@ -119,7 +123,7 @@ def _active_rows(
 
 def _solve_active(
     gram: Gram,
-    problem: Problem,
+    problem: DualProblem,
     progress: np.ndarray,
     limits: Limits,
     state: np.ndarray,

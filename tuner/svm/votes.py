@@ -75,24 +75,19 @@ def tally(
 
 
 @brief
-def assess(tallies: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> tuple[float, float]:
-    """The weighted share of rows that go to their `truth`, and a smooth version of it.
+def smooth_accuracy(margins: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> float:
+    """The weighted mean of each row's margin for its `truth`, squashed into (-1, 1).
 
-    That squashes each row's margin into (-1, 1), on the scale of the mean margin: a larger C
-    inflates all margins without making the model any safer.
+    The scale is the mean margin: a larger C inflates all margins without making the model safer.
+    A row whose `truth` is -1, a class that the model lacks, gains nothing.
     """
-    right = size = whole = 0.0
+    size = whole = 0.0
     for t in range(len(truth)):
-        winner = 0
-        for c in range(1, tallies.shape[1]):
-            if tallies[VOTES, c, t] > tallies[VOTES, winner, t]:
-                winner = c
         whole += shares[t]
-        right += shares[t] * (winner == truth[t])
-        size += shares[t] * abs(tallies[MARGIN, max(truth[t], 0), t])
+        size += shares[t] * abs(margins[t, max(truth[t], 0)])
     smooth, softness = 0.0, 0.5 * size / whole + 1e-300
     for t in range(len(truth)):
         if truth[t] >= 0:
-            margin = tallies[MARGIN, truth[t], t]
+            margin = margins[t, truth[t]]
             smooth += shares[t] * margin / (abs(margin) + softness)
-    return right / whole, smooth / whole
+    return smooth / whole

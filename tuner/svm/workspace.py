@@ -16,7 +16,7 @@ _KEPT_VALUES = 2**24
 _scratch = threading.local()
 
 
-class Problem(NamedTuple):
+class DualProblem(NamedTuple):
     """Rows sorted by class, what is asked of each, and what missing that costs.
 
     Class c is rows ``starts[c]:starts[c + 1]``. In a pair, a row of the first class should get a
@@ -29,10 +29,10 @@ class Problem(NamedTuple):
     offsets: np.ndarray
     margin: float
 
-    def subset(self, rows: np.ndarray) -> "Problem":
+    def subset(self, rows: np.ndarray) -> "DualProblem":
         """Classes that lose all their rows stay in the numbering."""
         starts = rows.searchsorted(self.starts)
-        return Problem(
+        return DualProblem(
             self.points.subset(rows), starts, self.costs[rows], self.offsets[rows], self.margin
         )
 
@@ -58,11 +58,11 @@ def kernel_memory(size: int) -> np.ndarray:
 class Workspace:
     """Cached kernel rows and scratch arrays. A thread may use only one at a time."""
 
-    def __init__(self, gram: Gram, problem: Problem, limits: Limits) -> None:
-        self._gram, self._problem, self._limits = gram, problem, limits
+    def __init__(self, gram: Gram, problem: DualProblem, limits: Limits) -> None:
+        self._gram, self._points, self._limits = gram, problem.points, limits
         n_rows, stride = len(problem.costs), padded(len(problem.costs))
         # The budget covers the cached rows and the working set's own copy, which is never larger.
-        self._set_size = size = min(TAG_LIMIT, n_rows, limits.max_values // (2 * stride))
+        size = min(TAG_LIMIT, n_rows, limits.max_values // (2 * stride))
         if size < min(n_rows, 4):
             needed = 8 * stride * 4 / 2**20
             raise InputError(f"the kernel memory is too small: {n_rows} rows need {needed:.2g} MB")
@@ -70,24 +70,29 @@ class Workspace:
         capacity = min(stride, max(size, (limits.max_values - set_values) // stride))
         memory = kernel_memory(capacity * stride + set_values)
         # Reading lanes may run past a row's end, so the cache comes first.
-        self._cache = memory[:-set_values].reshape(capacity, stride)
-        doubles, index = np.empty((8, stride + WIDTH)), np.empty((6, stride + WIDTH), np.int32)
-        self._scratch = memory[-set_values:], doubles, index
-        self._ledger = np.empty((6, stride), np.int64)
-        self._ledger.fill(-1)
+        cache = memory[:-set_values].reshape(capacity, stride)
+        doubles, integers = np.empty((8, stride + WIDTH)), np.empty((6, stride + WIDTH), np.int32)
+        self._scratch = pairs.Scratch(memory[-set_values:], doubles, integers, size)
+        ledger = np.empty((6, stride), np.int64)
+        ledger.fill(-1)
         has_small_pairs = 2 * n_rows <= pairs.WHOLE_PAIR * (len(set(problem.starts.tolist())) - 1)
-        self._is_one_block = capacity == stride and (n_rows <= _ONE_BLOCK or has_small_pairs)
+        is_one_block = capacity == stride and (n_rows <= _ONE_BLOCK or has_small_pairs)
+        points = problem.points
+        self._kernel = pairs.KernelRows(
+            cache, ledger, is_one_block, points.rows, points.panels, gram.formula
+        )
+        self._goals = pairs.Goals(problem.starts, problem.costs, problem.offsets, problem.margin)
 
     def advance(self, progress: np.ndarray, biases: np.ndarray, state: np.ndarray) -> int:
         """One call of `pairs.advance`, and the kernel rows that it asks for."""
-        points, starts, costs, offsets, margin = self._problem
-        cache, ledger = self._cache, self._ledger
+        kernel, points, (tol, max_steps, _) = self._kernel, self._points, self._limits
         answer = pairs.advance(
-            progress, biases, state, costs, offsets, margin, starts, cache, ledger,
-            self._is_one_block, points.rows, points.panels, self._gram.formula, *self._scratch,
-            self._set_size, self._limits.tol, self._limits.max_steps,
-        )  # fmt: skip
+            progress, biases, state, self._goals, kernel, self._scratch, tol, max_steps
+        )
         if answer > 0:
-            missing, slots = ledger[row_cache.MISSING], ledger[row_cache.MISSING_SLOTS]
-            self._gram.fill(cache, slots[:answer], points, missing[:answer], points)
+            missing, slots = (
+                kernel.ledger[row_cache.MISSING],
+                kernel.ledger[row_cache.MISSING_SLOTS],
+            )
+            self._gram.fill(kernel.cache, slots[:answer], points, missing[:answer], points)
         return int(answer)

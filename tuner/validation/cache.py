@@ -23,7 +23,8 @@ class Cache:
     def __reduce__(self) -> tuple[Any, ...]:
         return Cache, (self._megabytes,)  # each process fills its own
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def get(self, key: Hashable, compute: Callable[[], T], *, keep: bool = True) -> T:
+        """The value for a key. Without `keep`, one that has to be computed is not stored."""
         with self._lock:
             if key in self._entries:
                 self._entries.move_to_end(key)
@@ -34,7 +35,8 @@ class Cache:
                 return entry[0]
             try:
                 value = compute()
-                self._store(key, value)
+                if keep:
+                    self._store(key, value)
             finally:
                 self._in_progress.pop(key, None)
         return value

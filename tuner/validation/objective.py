@@ -3,49 +3,36 @@
 import math
 import time
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import sklearn
-from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
+from tuner import stopping
 from tuner.errors import TunerWarning, describe
+from tuner.models.model_space import ModelSpace
 from tuner.optimizers import Outcome
-from tuner.space import Params, Space
+from tuner.scoring.metrics import Metric
+from tuner.scoring.predictions import Predictions, predictions_of
+from tuner.space import Params
 from tuner.svm import KernelSVC
 from tuner.svm.base import KernelMachine
-from tuner.validation.folds import FoldData, Folds, Split, is_pairwise
+from tuner.validation import components
+from tuner.validation.fitting import FoldFitter, FoldModel
+from tuner.validation.folds import Folds, Split
 from tuner.validation.rows import private_copy, take
 from tuner.validation.steps import steps_of
-from tuner.validation.svm_folds import DIRECT_METRICS, SvmFolds
-
-#: Megabytes of transformed folds that each worker process may keep.
-CACHE_SIZE = 512
-
-_STANDARD_SCORER = type(get_scorer("accuracy"))
-
-
-class Metric(NamedTuple):
-    """A scorer and its extra arguments. `name` is scikit-learn's for it, if it has one."""
-
-    scorer: Callable[..., Any]
-    name: str | None = None
-    params: Mapping[str, Any] = {}
-
-    @property
-    def needs_pipeline(self) -> bool:
-        """A scorer of the user's own may look at the whole model, not just its predictions."""
-        return self.name is None and type(self.scorer) is not _STANDARD_SCORER
 
 
 class _FoldResult(NamedTuple):
+    #: Scores and times, under the names that `cv_results_` gives them.
     numbers: dict[str, float]
-    margin_score: float = 0.0
-    cap_message: str = ""
+    tie_break: float
+    cap_message: str
 
 
 class CrossValidation:
@@ -57,8 +44,7 @@ class CrossValidation:
 
     def __init__(
         self,
-        estimator: Any,
-        space: Space,
+        model: ModelSpace,
         X: Any,
         y: Any,
         splits: Sequence[Split],
@@ -68,26 +54,21 @@ class CrossValidation:
         fit_params: Mapping[str, Any] | None = None,
         train_scores: bool = False,
         details: bool = False,
-        cache_size: float = CACHE_SIZE,
     ) -> None:
-        self._metrics, self._goal = metrics, goal
-        self._train_scores, self._details = train_scores, details
+        self.model, self._metrics, self._goal = model, metrics, goal
+        self._parts, self._details = ("test", "train") if train_scores else ("test",), details
         self._config = sklearn.get_config()
-        fit_params = fit_params or {}
-        # Unless every fit parameter names its step, only the pipeline knows where each one goes.
-        prefixes = tuple(f"{name}__" for name, _ in getattr(estimator, "steps", ()))
-        divisible = all(name.startswith(prefixes) for name in fit_params)
-        *leading, self.model_step = steps_of(estimator, space.names, divisible=divisible)
-        self._needs_pipeline = bool(leading) and any(m.needs_pipeline for m in metrics.values())
+        estimator, paths = model.estimator, list(map(model.path_of, model.space.names))
+        *leading, self.model_step = steps_of(estimator, paths, fit_params or {})
+        self._step_names = [step.name for step in (*leading, self.model_step)]
+        has_tags = hasattr(estimator, "__sklearn_tags__")
         self.folds = Folds(
-            X, y, splits, leading, space, fit_params=fit_params, is_pairwise=is_pairwise(estimator),
-            keep_fitted=self._needs_pipeline, cache_size=cache_size,
+            X, y, splits, [part for step in leading for part in components.sliced(step, model)],
+            fit_params or {},
+            is_pairwise=has_tags and get_tags(estimator).input_tags.pairwise,
+            keeps_fitted=bool(leading) and any(m.needs_pipeline for m in metrics.values()),
         )  # fmt: skip
-        main = metrics[goal]
-        self._svm = SvmFolds(
-            self.folds, self.model_step, main.name, main.params.get("sample_weight")
-        )
-        self._is_direct = main.name in DIRECT_METRICS and len(metrics) == 1 and not train_scores
+        self._fitter = FoldFitter(self.folds, self.model_step, metrics[goal])
         self._cold = list(range(len(splits)))
 
     @property
@@ -110,89 +91,80 @@ class CrossValidation:
         """Each thread takes different folds, instead of all waiting for the same one."""
         while self._cold:
             with suppress(Exception):  # the trial will meet the same error, and report it
-                self.folds.fit_shared(self._cold.pop(0))
+                self.folds.after(self._cold.pop(0), {}, self.folds.n_shared)
 
     def __call__(self, params: Params, bar: Sequence[float] = ()) -> Outcome:
         results: list[_FoldResult] = []
         scores: list[float] = []
         with self._configured():
             self._fit_shared()
-            svm = self._svm.build(params)
-            for fold in range(len(self.folds.splits)):
-                if bar and (shortfall := _hopeless_by(scores, bar)):
-                    reason = f"{shortfall:.3g} behind the leaders after {fold} of {len(bar)} folds"
-                    return Outcome(math.nan, tuple(scores), -shortfall, "pruned", reason)
-                results.append(
-                    self._svm_fold(svm, fold, params) if svm else self._fold(fold, params)
-                )
+            settings = self.model.translate(params)
+            for fold, fitted in enumerate(self._fitter.fit_each(settings)):
+                results.append(self._score_fold(fitted, fold, settings))
                 # A scorer that returns a dict is followed by its first entry, unless one is named.
                 numbers = results[-1].numbers
                 is_named = f"test_{self._goal}" in numbers or self._goal != "score"
                 scores.append(numbers[f"test_{self._goal}" if is_named else next(iter(numbers))])
+                if shortfall := _hopeless_by(scores, bar):
+                    reason = (
+                        f"{shortfall:.3g} behind the leaders after {fold + 1} of {len(bar)} folds"
+                    )
+                    return Outcome(math.nan, tuple(scores), -shortfall, "pruned", reason)
+                stopping.check()
         cap_message = max(result.cap_message for result in results)
+        details = (
+            {name: [r.numbers.get(name, math.nan) for r in results] for name in numbers}
+            if self._details
+            else None
+        )
         return Outcome(
             # Exactly rounded, so that the same fold scores in another order are a true tie.
             math.fsum(scores) / len(scores) if all(map(math.isfinite, scores)) else math.nan,
             tuple(scores),
-            sum(result.margin_score for result in results) / len(results),
+            sum(result.tie_break for result in results) / len(results),
             "capped" if cap_message else "ok",
             cap_message,
-            _by_name(results) if self._details else None,
+            details,
         )
 
-    def fitted_folds(self, params: Params) -> Iterator[tuple[Any, Any, np.ndarray]]:
-        """For each fold: the fitted last step, its validation input, and those rows' positions."""
-        for fold, (_, validation) in enumerate(self.folds.splits):
-            model, data = self._fit(fold, params)
-            yield model, data.validation, validation
+    def out_of_fold(self, params: Params, needs: Sequence[str]) -> list[Predictions]:
+        """Each fold's predictions for its validation rows."""
+        settings = self.model.translate(params)
+        return [
+            fitted.predictions or self._predict(fitted, fold, settings, "test", needs)
+            for fold, fitted in enumerate(self._fitter.fit_each(settings))
+        ]
 
-    def _svm_fold(self, model: KernelSVC, fold: int, params: Params) -> _FoldResult:
-        start = time.perf_counter()
-        fit = self._svm.fit(model, fold, params)
-        if self._is_direct:
-            numbers = {f"test_{self._goal}": fit.score}
-        else:
-            model.adopt(fit.gram, fit.points, fit.labels, fit.machine)
-            data = self.folds.after(fold, params)
-            if hasattr(data.train, "columns"):
-                model.feature_names_in_ = np.asarray(data.train.columns, dtype=object)
-            numbers = self._scores(model, fold, data)
-        numbers["fit_time"] = fit.fit_seconds
-        numbers["score_time"] = time.perf_counter() - start - fit.fit_seconds
-        cap_message = "" if fit.machine.converged else model.cap_message()
-        return _FoldResult(numbers, fit.margin_score, cap_message)
+    def refit_settings(self, params: Params) -> Params:
+        """A candidate's settings, and those that make a refit as exact as its folds were."""
+        settings = self.model.translate(params)
+        for depth, step in enumerate(self.folds.steps):
+            if isinstance(step, components.WholePCA) and hasattr(step.template, "svd_solver"):
+                settings |= step.exact_settings(self.folds.after(0, settings, depth).train)
+        return settings
 
-    def _fit(self, fold: int, params: Params) -> tuple[Any, FoldData]:
-        data, model = self.folds.after(fold, params), self.model_step.build(params)
-        train = private_copy(data.train) if self.folds.steps else data.train
-        y = () if self.folds.y is None else (take(self.folds.y, self.folds.splits[fold][0]),)
-        model.fit(train, *y, **self.folds.fit_params(self.model_step, fold))
-        return model, data
+    def _predict(
+        self, fitted: FoldModel, fold: int, settings: Params, part: str, needs: Any
+    ) -> Predictions:
+        data = self.folds.after(fold, settings)
+        model = fitted.estimator(data.train)
+        if data.fitted is not None:
+            model = Pipeline(list(zip(self._step_names, (*data.fitted, model), strict=True)))
+            data = self.folds.after(fold, settings, 0)
+        return predictions_of(
+            model, private_copy(data.validation if part == "test" else data.train), needs
+        )
 
-    def _fold(self, fold: int, params: Params) -> _FoldResult:
-        start = time.perf_counter()
-        model, data = self._fit(fold, params)
-        fitted = time.perf_counter()
-        numbers = self._scores(model, fold, data)
-        numbers |= {"fit_time": fitted - start, "score_time": time.perf_counter() - fitted}
-        return _FoldResult(numbers)
-
-    def _scores(self, model: Any, fold: int, data: FoldData) -> dict[str, float]:
-        if self._needs_pipeline:
-            names = [step.name for step in (*self.folds.steps, self.model_step)]
-            model = Pipeline(list(zip(names, (*data.fitted, model), strict=True)))
-            data = self.folds.raw(fold)
-        train, validation = self.folds.splits[fold]
-        parts = [("test", data.validation, validation)]
-        if self._train_scores:
-            parts.append(("train", data.train, train))
+    def _score_fold(self, fitted: FoldModel, fold: int, settings: Params) -> _FoldResult:
         numbers: dict[str, float] = {}
-        for part, X, rows in parts:
-            y = () if self.folds.y is None else (take(self.folds.y, rows),)
+        for part, rows in zip(self._parts, reversed(self.folds.splits[fold]), strict=False):
+            truth = take(self.folds.y, rows)
             for label, metric in self._metrics.items():
-                extra = self.folds.cut(metric.params, rows)
                 try:
-                    value = metric.scorer(model, private_copy(X), *y, **extra)
+                    predictions = fitted.predictions
+                    if predictions is None or part == "train" or metric.needs == "source":
+                        predictions = self._predict(fitted, fold, settings, part, [metric.needs])
+                    value = metric(truth, predictions, **self.folds.cut(metric.params, rows))
                 except Exception as error:
                     if (part, label) == ("test", self._goal):
                         raise
@@ -200,20 +172,14 @@ class CrossValidation:
                     value = math.nan
                 named = value if isinstance(value, Mapping) else {label: value}
                 numbers |= {f"{part}_{name}": float(score) for name, score in named.items()}
-        return numbers
+        numbers["fit_time"] = fitted.seconds
+        numbers["score_time"] = time.perf_counter() - fitted.started - fitted.seconds
+        return _FoldResult(numbers, fitted.tie_break, fitted.cap_message)
 
 
 def _hopeless_by(scores: Sequence[float], bar: Sequence[float]) -> float:
-    """How far the folds so far are behind the bar's, if further than its folds differ; else 0."""
-    if not scores:
+    """How far some of the folds are behind the bar's, if further than its folds differ; else 0."""
+    if len(scores) >= len(bar):
         return 0.0
     shortfall = float(np.mean(bar[: len(scores)]) - np.mean(scores))
     return shortfall if shortfall > 2 * np.std(bar, ddof=1) / math.sqrt(len(scores)) else 0.0
-
-
-def _by_name(results: Sequence[_FoldResult]) -> dict[str, list[float]]:
-    columns = defaultdict(list)
-    for result in results:
-        for name, number in result.numbers.items():
-            columns[name].append(number)
-    return dict(columns)

@@ -4,14 +4,19 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import sklearn
-from sklearn.base import ClassifierMixin
-from sklearn.metrics import check_scoring
+from sklearn.base import ClassifierMixin, is_classifier
+from sklearn.metrics import check_scoring, get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 
 from tuner.errors import InputError
-from tuner.validation.objective import Metric
+from tuner.scoring.metrics import METRICS, Metric
+
+_STANDARD_SCORER = type(get_scorer("accuracy"))
+#: Ours are much quicker than scikit-learn's scorers of these names, and give the same.
+_QUICK_METRICS = ("accuracy", "balanced_accuracy")
 
 
 class Routes(NamedTuple):
@@ -19,39 +24,44 @@ class Routes(NamedTuple):
 
     split_params: dict[str, Any]
     fit_params: dict[str, Any]
+    scorers: dict[str, Any]
     metrics: dict[str, Metric]
     goal: str
 
 
 def route(
-    estimator: Any, splitter: Any, scoring: Any, refit: Any, params: Mapping[str, Any]
+    estimator: Any, splitter: Any, scoring: Any, refit: Any, y: Any, params: Mapping[str, Any]
 ) -> Routes:
     """Share out the arguments as scikit-learn's searches do."""
-    metrics = _metrics(estimator, scoring)
-    goal = next(iter(metrics))
-    if isinstance(refit, str) and (refit in metrics or callable(scoring)):
+    given = _by_label(scoring)
+    goal = next(iter(given))
+    if isinstance(refit, str) and (refit in given or callable(scoring)):
         goal = refit
         if callable(scoring):  # it returns a dict of scores
-            metrics = {goal: metrics["score"]}
-    elif len(metrics) > 1 and refit and not callable(refit):
-        raise InputError(f"with several metrics, refit must be one of {list(metrics)}, or False")
+            given = {goal: scoring}
+    elif len(given) > 1 and refit and not callable(refit):
+        raise InputError(f"with several metrics, refit must be one of {list(given)}, or False")
+    scorers = {label: check_scoring(estimator, one) for label, one in given.items()}
 
     if sklearn.get_config()["enable_metadata_routing"]:
         router = router_for(estimator, splitter, scoring)
         router.validate_metadata(method="fit", params=params)
         routed = router.route_params(caller="fit", params=params)
         split_params, fit_params = routed.splitter.split, routed.estimator.fit
-        extras = {label: routed[f"scorer_{n}"].score for n, label in enumerate(metrics)}
+        extras = {label: routed[f"scorer_{n}"].score for n, label in enumerate(scorers)}
     else:
         fit_params = dict(params)
         split_params = {"groups": fit_params.pop("groups", None)}
         weights = {k: v for k, v in params.items() if k == "sample_weight" and v is not None}
         extras = {
-            label: weights if weights and _takes_weights(metric.scorer, estimator) else {}
-            for label, metric in metrics.items()
+            label: weights if weights and _takes_weights(scorer, estimator) else {}
+            for label, scorer in scorers.items()
         }
-    metrics = {label: m._replace(params=dict(extras[label])) for label, m in metrics.items()}
-    return Routes(dict(split_params), dict(fit_params), metrics, goal)
+    metrics = {
+        label: _metric(estimator, one, scorers[label], y).replace(params=dict(extras[label]))
+        for label, one in given.items()
+    }
+    return Routes(dict(split_params), dict(fit_params), scorers, metrics, goal)
 
 
 def router_for(estimator: Any, splitter: Any, scoring: Any) -> MetadataRouter:
@@ -60,8 +70,8 @@ def router_for(estimator: Any, splitter: Any, scoring: Any) -> MetadataRouter:
     router.add(estimator=estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
     router.add(splitter=splitter, method_mapping=MethodMapping().add(caller="fit", callee="split"))
     scored = MethodMapping().add(caller="fit", callee="score").add(caller="score", callee="score")
-    for number, metric in enumerate(_metrics(estimator, scoring).values()):
-        routing = get_routing_for_object(metric.scorer)
+    for number, one in enumerate(_by_label(scoring).values()):
+        routing = get_routing_for_object(check_scoring(estimator, one))
         router.add(method_mapping=scored, **{f"scorer_{number}": routing})
     return router
 
@@ -75,7 +85,7 @@ def score_params(scorer: Any, params: Mapping[str, Any]) -> Mapping[str, Any]:
     return router.route_params(caller="score", params=params).scorer.score
 
 
-def _metrics(estimator: Any, scoring: Any) -> dict[str, Metric]:
+def _by_label(scoring: Any) -> Mapping[str, Any]:
     if isinstance(scoring, list | tuple | set):
         scoring = {
             name: name for name in (sorted(scoring) if isinstance(scoring, set) else scoring)
@@ -83,17 +93,17 @@ def _metrics(estimator: Any, scoring: Any) -> dict[str, Metric]:
     named = scoring if isinstance(scoring, Mapping) else {"score": scoring}
     if not named:
         raise InputError("scoring names no metric")
-    return {
-        label: Metric(check_scoring(estimator, one), _name_of(estimator, one))
-        for label, one in named.items()
-    }
+    return named
 
 
-def _name_of(estimator: Any, scoring: Any) -> str | None:
-    if scoring is not None:
-        return scoring if isinstance(scoring, str) else None
+def _metric(estimator: Any, scoring: Any, scorer: Any, y: Any) -> Metric:
     model = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
-    return "accuracy" if getattr(type(model), "score", None) is ClassifierMixin.score else "score"
+    if scoring is None and getattr(type(model), "score", None) is ClassifierMixin.score:
+        scoring = "accuracy"
+    if scoring in _QUICK_METRICS and is_classifier(estimator) and np.ndim(y) == 1:
+        return METRICS[scoring]
+    is_standard = scoring is None or type(scorer) is _STANDARD_SCORER
+    return Metric.of_scorer(scorer, "score", is_standard=is_standard)
 
 
 def _takes_weights(scorer: Any, estimator: Any) -> bool:

@@ -30,6 +30,12 @@ def take(data: Any, rows: np.ndarray) -> Any:
     return (data if hasattr(data, "shape") else np.asarray(data))[rows]
 
 
+def take_columns(data: Any, columns: Any) -> Any:
+    if hasattr(data, "iloc"):
+        return data.iloc[:, columns]
+    return (data if hasattr(data, "shape") else np.asarray(data))[:, columns]
+
+
 def take_aligned(params: Mapping[str, Any], rows: np.ndarray, n_rows: int) -> dict[str, Any]:
     """Cut the fit parameters that have one entry per row, and pass the others on whole."""
 

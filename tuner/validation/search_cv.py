@@ -18,6 +18,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from tuner.errors import InputError, TunerWarning
+from tuner.models.model_space import ModelSpace, configured, settings_of
 from tuner.optimizers import OptimizerLike, make_optimizer
 from tuner.space import Space, SpaceLike
 from tuner.space.ranges import as_json
@@ -29,7 +30,6 @@ from tuner.validation.objective import CrossValidation
 from tuner.validation.preflight import checked_space
 from tuner.validation.routing import route, router_for, score_params
 from tuner.validation.rows import positions
-from tuner.validation.steps import configured, settings_of
 
 
 def _delegated(name: str) -> Any:
@@ -112,23 +112,23 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         """Search, then refit. `params` may hold `groups`, `sample_weight` and fit parameters."""
         X, y = indexable(X, y)
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-        routes = route(self.estimator, splitter, self.scoring, self.refit, params)
+        routes = route(self.estimator, splitter, self.scoring, self.refit, y, params)
         splits = [
             (positions(a), positions(b)) for a, b in splitter.split(X, y, **routes.split_params)
         ]
         if not splits:
             raise InputError("cv gave no splits: a generator of splits can be used only once")
-        space = Space(self.param_distributions)
+        model = ModelSpace("", self.estimator, Space(self.param_distributions))
         objective = CrossValidation(
-            self.estimator, space, X, y, splits, routes.metrics, routes.goal,
+            model, X, y, splits, routes.metrics, routes.goal,
             fit_params=routes.fit_params, train_scores=self.return_train_score, details=True,
         )  # fmt: skip
-        result = self._study(objective, space, lambda: self._fingerprint(X, y, params, splits))
+        result = self._study(objective, lambda: self._fingerprint(X, y, params, splits))
 
         self.n_splits_, self.trials_ = len(splits), result.trials
         self.cv_results_ = cv_results(result.history, len(splits))
         self.multimetric_ = "mean_test_score" not in self.cv_results_
-        scorers = {label: metric.scorer for label, metric in routes.metrics.items()}
+        scorers = routes.scorers
         self.scorer_ = (
             scorers if isinstance(self.scoring, list | tuple | set | dict) else scorers[routes.goal]
         )
@@ -140,18 +140,17 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         self._goal = routes.goal
         if self.refit:
             start = time.perf_counter()
-            exact = objective.folds.exact_solvers(self.best_params_)
-            best = configured(self.estimator, self.best_params_ | exact)
+            best = configured(self.estimator, objective.refit_settings(self.best_params_))
             self.best_estimator_ = best.fit(X, *(() if y is None else (y,)), **routes.fit_params)
             self.refit_time_ = time.perf_counter() - start
         return self
 
     def _study(
-        self, objective: CrossValidation, space: Space, fingerprint: Callable[[], dict[str, str]]
+        self, objective: CrossValidation, fingerprint: Callable[[], dict[str, str]]
     ) -> Result:
         stops = Stops(self.n_trials if self.n_iter is None else self.n_iter, self.time_limit)
         placement = Placement(self.n_jobs, objective.prefers, self.trial_time_limit)
-        space, notices = checked_space(objective, space)
+        space, notices = checked_space(objective)
         for notice in notices:
             warnings.warn(notice, TunerWarning, stacklevel=3)
         optimizer = make_optimizer(self.optimizer, space, seed=self._seed())

@@ -1,70 +1,80 @@
-"""An estimator seen as a chain of steps, and which searched parameters reach each step."""
+"""An estimator seen as a chain of steps, and which of a candidate's settings reach each step."""
 
-import copy
 import numbers
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-import joblib
-import numpy as np
-from sklearn.base import clone
-from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 
 from tuner.model import TunedModel
-from tuner.preprocessing import PrincipalComponents
-from tuner.space import Choice, Distribution, Integer, Params, Range, Space
-from tuner.space.ranges import as_json
+from tuner.models.model_space import configured
+from tuner.space import Params
+from tuner.validation.rows import private_copy
 
-_EXACT_SOLVERS = ("auto", "full", "covariance_eigh")
+
+class FoldData(NamedTuple):
+    """Training rows with their targets, and validation rows.
+
+    `fitted` holds the steps that made them, if a scorer wants those, and is otherwise None.
+    """
+
+    train: Any
+    y: Any
+    validation: Any
+    fitted: tuple[Any, ...] | None = None
 
 
 class Step:
-    """One step of a pipeline, or with no `name` the whole estimator."""
+    """One step of a pipeline, or with no `name` the whole estimator.
+
+    Settings are a candidate's parameters under their paths in the estimator.
+    """
+
+    #: Whether its output is quicker to make again than to keep.
+    is_trivial = False
 
     def __init__(self, name: str, template: Any, searched: Iterable[str]) -> None:
         self.name, self.template = name, template
         self._prefix = f"{name}__" if name else ""
-        #: The searched parameters that reach this step, under their full names.
-        self.searched = [n for n in searched if n == name or n.startswith(self._prefix)]
+        #: The paths of the searched parameters that reach this step.
+        self.searched = [path for path in searched if path == name or path.startswith(self._prefix)]
 
-    def own(self, params: Mapping[str, Any]) -> dict[str, Any]:
+    def own(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """The entries meant for this step, under the names that it knows them by."""
         size = len(self._prefix)
-        return {name[size:]: v for name, v in params.items() if name.startswith(self._prefix)}
+        return {path[size:]: v for path, v in settings.items() if path.startswith(self._prefix)}
 
-    def base(self, params: Params) -> Any:
+    def base(self, settings: Params) -> Any:
         """The step's estimator, which a candidate may replace. Not a copy."""
-        return params.get(self.name, self.template)
+        return settings.get(self.name, self.template)
 
-    def build(self, params: Params) -> Any:
-        """A new estimator with a candidate's parameters, or None for a step that is skipped."""
-        base = self.base(params)
+    def build(self, settings: Params) -> Any:
+        """A new estimator with a candidate's settings, or None for a step that is skipped."""
+        base = self.base(settings)
         if base is None or isinstance(base, str):
             return None
-        return configured(base, self.own(params))
+        return configured(base, self.own(settings))
 
-    def signature(self, params: Params) -> Hashable:
+    def signature(self, settings: Params) -> Hashable:
         """Equal for candidates that configure this step alike."""
-        return tuple(_identity(params[name]) if name in params else None for name in self.searched)
+        return tuple(_identity(settings[p]) if p in settings else None for p in self.searched)
+
+    def apply(self, data: FoldData, settings: Params, fit_params: Mapping[str, Any]) -> FoldData:
+        """Fit on the training rows, and transform both parts."""
+        return transformed(data, self.build(settings), fit_params)
 
 
-def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
-    """A clone with parameters set. Those are cloned too, as they may be estimators themselves."""
-    return clone(estimator).set_params(**clone(dict(params), safe=False))
-
-
-def settings_of(estimator: Any) -> dict[str, Any]:
-    """An estimator's parameters as JSON that changes when they do, to guard a resumed run."""
-
-    def describe(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            return joblib.hash(value)
-        if code := getattr(value, "__code__", None):
-            return joblib.hash((code.co_code, code.co_names, as_json(code.co_consts)))
-        return as_json(value)
-
-    return {name: describe(value) for name, value in estimator.get_params().items()}
+def transformed(data: FoldData, transformer: Any, fit_params: Mapping[str, Any]) -> FoldData:
+    train, y, validation, fitted = data
+    if transformer is not None:
+        if not type(transformer).__module__.startswith("tuner."):
+            train, validation = private_copy(train), private_copy(validation)
+        if hasattr(transformer, "fit_transform"):
+            train = transformer.fit_transform(train, y, **fit_params)
+        else:
+            train = transformer.fit(train, y, **fit_params).transform(train)
+        validation = transformer.transform(validation)
+    return FoldData(train, y, validation, None if fitted is None else (*fitted, transformer))
 
 
 def _identity(value: Any) -> Hashable:
@@ -72,58 +82,14 @@ def _identity(value: Any) -> Hashable:
     return (type(value), value) if isinstance(value, numbers.Number | str) else id(value)
 
 
-def steps_of(estimator: Any, searched: list[str], *, divisible: bool = True) -> list[Step]:
+def steps_of(estimator: Any, searched: list[str], fit_params: Iterable[str]) -> list[Step]:
     """The estimator's steps, or the estimator as one step if they cannot be fitted separately."""
     # Another subclass, such as imbalanced-learn's, may resample between steps or predict otherwise.
-    if divisible and type(estimator) in (Pipeline, TunedModel):
+    if type(estimator) in (Pipeline, TunedModel):
         steps = [Step(name, step, searched) for name, step in estimator.steps]
-        if sum(len(step.searched) for step in steps) == len(searched):
+        # Unless every fit parameter names its step, only the pipeline knows where each one goes.
+        prefixes = tuple(f"{step.name}__" for step in steps)
+        are_addressed = all(name.startswith(prefixes) for name in fit_params)
+        if are_addressed and sum(len(step.searched) for step in steps) == len(searched):
             return steps
     return [Step("", estimator, searched)]
-
-
-def most_components(step: Step, space: Space) -> int | None:
-    """The greatest `n_components` asked of a PCA that can be fitted once and sliced, else None."""
-    pca, name = step.template, f"{step.name}__n_components"
-    is_exact = type(pca) is PCA and pca.svd_solver in _EXACT_SOLVERS
-    if step.searched != [name] or not (is_exact or type(pca) is PrincipalComponents):
-        return None
-    bounds = [_greatest_count(kind) for kind in space.ranges_of(name)]
-    return None if None in bounds else max(bound for bound in bounds if bound is not None)
-
-
-def _greatest_count(kind: Range) -> int | None:
-    if isinstance(kind, Choice):
-        counts = [value for value in kind.values if value is not None]
-        are_counts = all(isinstance(value, numbers.Integral) for value in counts)
-        return int(max(counts)) if counts and are_counts else None
-    is_whole = isinstance(kind, Integer | Distribution) and isinstance(kind.decode(1), int)
-    return int(kind.decode(1)) if is_whole else None
-
-
-def exact_solver(pca: PCA, shape: tuple[int, ...]) -> str:
-    """The solver that `auto` stands for once it may not be the randomised one."""
-    if pca.svd_solver != "auto":
-        return str(pca.svd_solver)
-    return "covariance_eigh" if shape[1] <= 1000 and shape[0] >= 10 * shape[1] else "full"
-
-
-def first_components(pca: Any, count: int) -> Any:
-    """A fitted PCA, cut down to its leading components."""
-    cut = copy.copy(pca)
-    cut.n_components = cut.n_components_ = count
-    for name in (
-        "components_",
-        "explained_variance_",
-        "explained_variance_ratio_",
-        "singular_values_",
-    ):
-        if hasattr(pca, name):
-            setattr(cut, name, getattr(pca, name)[:count])
-    if hasattr(pca, "noise_variance_") and count < pca.n_components_:
-        rank = min(pca.n_samples_, pca.n_features_in_)
-        rest = pca.explained_variance_[count:].sum() + pca.noise_variance_ * (
-            rank - pca.n_components_
-        )
-        cut.noise_variance_ = rest / (rank - count)
-    return cut

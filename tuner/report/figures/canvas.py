@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from tuner.report.run import Run, read_run
-from tuner.text import is_share, printable
+from tuner.scoring.metrics import is_share
+from tuner.text import printable
 
 WIDTH = 9.0
 #: Okabe and Ito's colours, which the colour-blind can tell apart.

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from tuner.report.comparison import Comparison, contender_names, read_comparison
 from tuner.report.figures.canvas import COLOURS, label, name_axes, panels, show_scores
-from tuner.text import is_share
+from tuner.scoring.metrics import is_share
 
 ComparisonLike = Comparison | str | os.PathLike[str]
 

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError
-from tuner.runs.catalogue import allow_imports_from
-from tuner.runs.model_space import ModelSpace
-from tuner.runs.options import bundled_spaces, space_path
+from tuner.models.assembly import assemble
+from tuner.models.bundled import bundled_spaces, space_path
+from tuner.models.catalogue import importing_from
+from tuner.models.model_space import ModelSpace
 from tuner.space import Choice, Integer, Range, Real
 
 _KEYS = ("description", "model", "steps", "component_share", "parameters")
@@ -22,8 +23,6 @@ def load_space(name: str | Path) -> ModelSpace:
     """A bundled space by name, or a TOML file. The result maps short names to ranges."""
     path = space_path(name)
     folder = None if path in bundled_spaces().values() else str(path.absolute().parent)
-    if folder:
-        allow_imports_from(folder)
     try:
         content = tomllib.loads(path.read_text("utf-8-sig"))
         _check_keys(content, _KEYS)
@@ -34,9 +33,28 @@ def load_space(name: str | Path) -> ModelSpace:
         if not isinstance(share, int | float) or not 0 < share <= 1:
             raise InputError(f"component_share must be above 0 and at most 1, not {share!r}")
         parsed = {key: _parameter(key, value) for key, value in parameters.items()}
-        return ModelSpace(path.stem, content.get("model", "svm"), steps, parsed, folder, share)
+        with importing_from(folder):
+            model = assemble(path.stem, content.get("model", "svm"), steps, parsed)
+        return model.replace(component_share=share, import_folder=folder)
     except (InputError, tomllib.TOMLDecodeError, UnicodeError, OSError) as error:
         raise InputError(f"{name}: {error}") from error
+
+
+def is_estimator_pair(given: Any) -> bool:
+    return isinstance(given, tuple | list) and len(given) == 2 and hasattr(given[0], "fit")
+
+
+def as_model_space(given: Any) -> ModelSpace:
+    """What a `space` argument stands for."""
+    if is_estimator_pair(given):
+        return ModelSpace.of_estimator(*given)
+    if isinstance(given, str | Path):
+        return load_space(given)
+    if not isinstance(given, ModelSpace):
+        raise InputError(
+            f"a space is a name, a file or a pair (estimator, ranges), not {given!r:.60}"
+        )
+    return given
 
 
 def _check_keys(table: dict[str, Any], allowed: tuple[str, ...]) -> None:

@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from tuner import faces
@@ -33,11 +33,16 @@ MODELS = {
 }
 
 
-def allow_imports_from(*folders: str | Path) -> None:
-    """Let users name their own modules, in the current folder or in these."""
-    for folder in (os.getcwd(), *map(str, folders)):
-        if folder not in sys.path:
-            sys.path.append(folder)
+@contextmanager
+def importing_from(folder: str | None = None) -> Iterator[None]:
+    """For a while, let users name their own modules, in the current folder or in this one."""
+    added = [place for place in (os.getcwd(), folder) if place]
+    sys.path.extend(added)
+    try:
+        yield
+    finally:
+        for place in added:  # the last entry, since the caller may have the same folder earlier
+            del sys.path[len(sys.path) - 1 - sys.path[::-1].index(place)]
 
 
 def create(name: Any, known: Mapping[str, type], role: str) -> Any:
@@ -49,9 +54,9 @@ def create(name: Any, known: Mapping[str, type], role: str) -> Any:
             f"unknown {role} {name!r}; write module:Class or one of {', '.join(known)}"
         )
     module, class_name = name.split(":")
-    allow_imports_from()
     try:
-        kind = getattr(import_module(module), class_name)
+        with importing_from():
+            kind = getattr(import_module(module), class_name)
     except Exception as error:
         raise InputError(f"cannot import the {role} {name!r} ({describe(error)})") from error
     if not isinstance(kind, type) or not hasattr(kind, "get_params"):

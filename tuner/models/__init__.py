@@ -1,0 +1,1 @@
+"""What is searched: an estimator with its ranges, from a space file or from the user."""

@@ -1,0 +1,76 @@
+"""What a search found: `result.json`, and its lines for the terminal and the page."""
+
+from typing import Any, TypedDict
+
+from tuner.scoring.metrics import format_score
+from tuner.text import format_value
+
+
+class SearchResult(TypedDict, total=False):
+    """docs/run-folders.md describes each entry. A score that could not be computed is None."""
+
+    best_params: dict[str, Any]
+    best_trial: int
+    n_trials: int
+    stop_reason: str
+    scoring: str
+    positive: Any
+    cv_score: float
+    cv_std: float
+    test_score: float | None
+    on_edge: dict[str, str]
+    n_train: int
+    n_test: int
+    n_features: int
+    # For classes only:
+    accuracy: float
+    balanced_accuracy: float
+    majority_accuracy: float
+    recall: dict[str, float]
+    uneven_classes: bool
+    # Not in the runs of a comparison:
+    baseline: str
+    baseline_score: float | None
+    run: str
+    refit_all: bool
+    seconds: float
+
+
+def describe_params(params: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {format_value(value)}" for name, value in params.items())
+
+
+def result_lines(result: SearchResult) -> list[tuple[str, str]]:
+    scoring, baseline = result["scoring"], result["baseline"]
+    cv, test, untuned = (
+        format_score(score, scoring)
+        for score in (result["cv_score"], result["test_score"], result["baseline_score"])
+    )
+    spread = format_score(result["cv_std"], scoring, unit=False)
+    lines = [
+        ("Best parameters", describe_params(result["best_params"])),
+        (f"CV {scoring}", f"{cv} ± {spread} across folds (optimistic: it picked the winner)"),
+        (f"Held-out {scoring}", f"{test} on {result['n_test']} rows that the search never saw"),
+        (baseline[0].upper() + baseline[1:], f"{untuned} on the same rows"),
+    ]
+    if result["positive"] is not None:
+        lines.append(("Positive class", str(result["positive"])))
+    if result.get("uneven_classes"):
+        recalls = [f"{name}: {value:.1%}" for name, value in result["recall"].items()]
+        lines += [
+            (
+                "Majority baseline",
+                f"{result['majority_accuracy']:.2%} accuracy, against {result['accuracy']:.2%}",
+            ),
+            ("Balanced accuracy", f"{result['balanced_accuracy']:.2%}"),
+            ("Recall by class", ", ".join(recalls)),
+        ]
+    if result["on_edge"]:
+        edges = ", ".join(f"{name} ({end} end)" for name, end in result["on_edge"].items())
+        lines.append(("On a range's edge", f"{edges}; a wider range may do better"))
+    if result["refit_all"]:
+        lines.append(
+            ("Saved model", "refitted on all rows; the held-out score is from before that")
+        )
+    trials = f"{result['n_trials']} in {result['seconds']:.1f} s; {result['stop_reason']}"
+    return [*lines, ("Trials", trials)]

@@ -1,0 +1,23 @@
+"""How a search or a comparison tells its caller what it is doing."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tuner.data import Dataset
+
+
+class Observer:
+    """This one ignores everything. The command line's prints it."""
+
+    def has_read(self, data: "Dataset") -> None:
+        """A data set is ready."""
+
+    def notice(self, text: str) -> None:
+        """Something that the user should know. The result lists it too."""
+
+    def begin(self, folder: Path | None, total: int, unit: str, scoring: str) -> None:
+        """All is checked, and the work starts."""
+
+    def step(self, score: float | None = None) -> None:
+        """One more trial or run has ended."""

@@ -1,0 +1,1 @@
+"""What a model says of some rows, and what that is worth: for folds, held-out rows and new data."""

@@ -1,0 +1,223 @@
+"""The metrics, under scikit-learn's names: a table of what each computes, needs and is for."""
+
+import dataclasses
+import difflib
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+from tuner.errors import InputError
+from tuner.scoring.predictions import Predictions
+
+CLASSIFICATION, REGRESSION = "classification", "regression"
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A score of predictions against the truth. Greater is better."""
+
+    name: str
+    #: Takes the truth, the predictions, the positive class and options such as `sample_weight`.
+    function: Callable[..., Any]
+    #: The field of `Predictions` that it reads. For a scorer, that is `source`.
+    needs: str = "labels"
+    task: str = CLASSIFICATION
+    #: Whether it is printed as a percentage.
+    is_share: bool = False
+    #: Whether, with two classes, it depends on which is `positive`.
+    is_one_sided: bool = False
+    positive: Any = None
+    #: A scorer's own arguments. Those with an entry per row are cut to the rows that are scored.
+    params: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether a scorer may look into the pipeline, and not only at its predictions.
+    needs_pipeline: bool = False
+
+    def __call__(self, truth: Any, predictions: Predictions, **options: Any) -> Any:
+        return self.function(truth, predictions, self.positive, **options)
+
+    @classmethod
+    def named(cls, name: Any, task: str) -> "Metric":
+        if name not in METRICS:
+            near = difflib.get_close_matches(str(name).lower(), METRICS)
+            hint = " or ".join(near or ["accuracy", "f1", "roc_auc"])
+            raise InputError(f"unknown scoring {name!r}; did you mean {hint}?")
+        if METRICS[name].task != task:
+            raise InputError(f"the scoring {name} is not for {task}, which this search does")
+        return METRICS[name]
+
+    @classmethod
+    def of_scorer(cls, scorer: Callable[..., Any], name: str, *, is_standard: bool) -> "Metric":
+        """From a ``scorer(estimator, X, y)``. A standard one only calls the estimator's methods."""
+        return cls(name, partial(_by_scorer, scorer), "source", needs_pipeline=not is_standard)
+
+    def row_shares(self, truth: np.ndarray, sample_weight: Any = None) -> np.ndarray:
+        """How much each row counts, if the metric is a share of the rows that are right."""
+        is_balanced = self.function is _balanced_accuracy
+        return (_balanced_weights if is_balanced else _weights)(truth, sample_weight)
+
+    def replace(self, **changes: Any) -> "Metric":
+        return dataclasses.replace(self, **changes)
+
+
+def _by_scorer(scorer: Any, truth: Any, predictions: Predictions, _: Any, **options: Any) -> Any:
+    return scorer(*predictions.source, *(() if truth is None else (truth,)), **options)
+
+
+# The two accuracies are written out, as scikit-learn's checks take longer than a small fit.
+
+
+def _weights(truth: np.ndarray, sample_weight: Any) -> np.ndarray:
+    return np.ones(len(truth)) if sample_weight is None else np.array(sample_weight, dtype=float)
+
+
+def _balanced_weights(truth: np.ndarray, sample_weight: Any) -> np.ndarray:
+    weights, codes = _weights(truth, sample_weight), np.unique(truth, return_inverse=True)[1]
+    totals = np.bincount(codes, weights)[codes]
+    return np.divide(weights, totals, out=np.zeros_like(weights), where=totals > 0)
+
+
+def _accuracy(truth: Any, predictions: Predictions, _: Any, sample_weight: Any = None) -> float:
+    is_right = predictions.labels == np.asarray(truth)
+    if sample_weight is None:
+        return np.count_nonzero(is_right) / len(is_right)
+    weights = np.asarray(sample_weight, dtype=float)
+    # Added up row by row, which rounds alike on every processor.
+    return float((weights * is_right).cumsum()[-1] / weights.cumsum()[-1])
+
+
+def _balanced_accuracy(
+    truth: Any, predictions: Predictions, _: Any, sample_weight: Any = None
+) -> float:
+    return _accuracy(truth, predictions, None, _balanced_weights(truth, sample_weight))
+
+
+def _of_labels(function: Callable[..., Any], sign: int = 1, **fixed: Any) -> Callable[..., float]:
+    def score(truth: Any, predictions: Predictions, _: Any, **options: Any) -> float:
+        return sign * float(function(truth, predictions.labels, **fixed, **options))
+
+    return score
+
+
+def _of_positive_labels(function: Callable[..., Any]) -> Callable[..., float]:
+    """For the positive class of two, or averaged over more."""
+
+    def score(truth: Any, predictions: Predictions, positive: Any, **options: Any) -> float:
+        options |= {"labels": None if positive is None else [positive], "zero_division": 0}
+        return float(function(truth, predictions.labels, average="macro", **options))
+
+    return score
+
+
+def _of_likelihood_ratio(which: int, sign: int) -> Callable[..., float]:
+    def score(truth: Any, predictions: Predictions, positive: Any, **options: Any) -> float:
+        if positive is None:
+            raise ValueError("a likelihood ratio is for two classes")
+        sides = truth == positive, predictions.labels == positive
+        options |= {"labels": [False, True], "replace_undefined_by": 1.0}
+        return sign * float(metrics.class_likelihood_ratios(*sides, **options)[which])
+
+    return score
+
+
+def _of_ranking(
+    function: Callable[..., Any], needs: str, *, is_weighted: bool = False
+) -> Callable[..., float]:
+    """Each class against the rest, if the rows hold both."""
+
+    def score(truth: Any, predictions: Predictions, positive: Any, **options: Any) -> float:
+        scores, sizes = [], []
+        for label, column in zip(predictions.classes, getattr(predictions, needs).T, strict=True):
+            is_member = truth == label
+            if positive in (None, label) and 0 < is_member.sum() < len(truth):
+                scores.append(function(is_member, column, **options))
+                sizes.append(is_member.sum())
+        return (
+            float(np.average(scores, weights=sizes if is_weighted else None))
+            if scores
+            else math.nan
+        )
+
+    return score
+
+
+def _of_probabilities(
+    function: Callable[..., Any], sign: int = 1, **fixed: Any
+) -> Callable[..., float]:
+    """The rows may lack a class of the model's, or have one that it lacks."""
+
+    def score(truth: Any, predictions: Predictions, _: Any, **options: Any) -> float:
+        classes = np.union1d(predictions.classes, truth)
+        table = predictions.for_classes(classes).probabilities
+        table = table[:, 1] if len(classes) == 2 else table
+        codes, every = np.searchsorted(classes, truth), np.arange(len(classes))
+        return sign * float(function(codes, table, labels=every, **fixed, **options))
+
+    return score
+
+
+def _classification_metrics() -> Iterator[Metric]:
+    yield Metric("accuracy", _accuracy, is_share=True)
+    yield Metric("balanced_accuracy", _balanced_accuracy, is_share=True)
+    for name in ("f1", "jaccard", "precision", "recall"):
+        function = getattr(metrics, f"{name}_score")
+        yield Metric(name, _of_positive_labels(function), is_share=True, is_one_sided=True)
+        for average in ("macro", "micro", "weighted"):
+            averaged = _of_labels(function, average=average, zero_division=0)
+            yield Metric(f"{name}_{average}", averaged, is_share=True)
+    yield Metric("matthews_corrcoef", _of_labels(metrics.matthews_corrcoef))
+    yield Metric("positive_likelihood_ratio", _of_likelihood_ratio(0, 1), is_one_sided=True)
+    yield Metric("neg_negative_likelihood_ratio", _of_likelihood_ratio(1, -1), is_one_sided=True)
+    for name in metrics.get_scorer_names():
+        if hasattr(metrics.cluster, name):  # these compare two groupings of the rows
+            yield Metric(name, _of_labels(getattr(metrics, name)))
+
+    for name in ("roc_auc", "average_precision"):
+        function = _of_ranking(getattr(metrics, f"{name}_score"), "margins")
+        yield Metric(name, function, "margins", is_one_sided=True)
+    for suffix, average in (("", "macro"), ("_weighted", "weighted")):
+        function = _of_ranking(metrics.roc_auc_score, "probabilities", is_weighted=bool(suffix))
+        yield Metric(f"roc_auc_ovr{suffix}", function, "probabilities")
+        function = _of_probabilities(metrics.roc_auc_score, multi_class="ovo", average=average)
+        yield Metric(f"roc_auc_ovo{suffix}", function, "probabilities")
+    yield Metric("neg_log_loss", _of_probabilities(metrics.log_loss, -1), "probabilities")
+    yield Metric(
+        "neg_brier_score", _of_probabilities(metrics.brier_score_loss, -1), "probabilities"
+    )
+    for name in ("d2_log_loss_score", "d2_brier_score"):
+        if hasattr(metrics, name):  # the second came with scikit-learn 1.8
+            yield Metric(name, _of_probabilities(getattr(metrics, name)), "probabilities")
+
+
+def _regression_metrics() -> Iterator[Metric]:
+    for name, function in (
+        ("r2", metrics.r2_score),
+        ("explained_variance", metrics.explained_variance_score),
+        ("d2_absolute_error_score", metrics.d2_absolute_error_score),
+    ):
+        yield Metric(name, _of_labels(function), task=REGRESSION)
+    for name in (
+        "max_error", "mean_absolute_error", "mean_absolute_percentage_error", "mean_gamma_deviance",
+        "mean_poisson_deviance", "mean_squared_error", "mean_squared_log_error",
+        "median_absolute_error", "root_mean_squared_error", "root_mean_squared_log_error",
+    ):  # fmt: skip
+        yield Metric(f"neg_{name}", _of_labels(getattr(metrics, name), -1), task=REGRESSION)
+
+
+METRICS = {metric.name: metric for metric in (*_classification_metrics(), *_regression_metrics())}
+
+
+def is_share(scoring: str) -> bool:
+    return scoring in METRICS and METRICS[scoring].is_share
+
+
+def format_score(value: float | None, scoring: str, *, unit: bool = True, sign: str = "") -> str:
+    if value is None or not math.isfinite(value):
+        return "n/a"
+    if is_share(scoring):
+        return f"{100 * value:{sign}.2f}{'%' * unit}"
+    return f"{value:{sign}.4f}" if 0.01 <= abs(value) < 100 or not value else f"{value:{sign}.4g}"

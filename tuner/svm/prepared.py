@@ -1,0 +1,68 @@
+"""A fold laid out once for the solver, so that each candidate costs only the solver's own work."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.validation import validate_data
+
+from tuner.preprocessing import UnitDistanceScaler
+from tuner.scoring.predictions import Predictions
+from tuner.svm import solver, votes
+from tuner.svm.base import KernelMachine, Solution, Targets, dense
+from tuner.svm.gram import Points, Rows
+
+
+class FoldFit(NamedTuple):
+    """A model solved on a fold's training rows. It gives what `fit` and `predict` would."""
+
+    model: KernelMachine
+    solution: Solution
+    targets: Targets
+    validation: Rows
+
+    @property
+    def cap_message(self) -> str:
+        return "" if self.solution.machine.converged else self.model.cap_message()
+
+    def predictions(self) -> Predictions:
+        """Those for the validation rows."""
+        queries = Points(self.validation, self.solution.points.centre)
+        tallies = solver.decide(*self.solution, queries, self.model.limits().max_values)
+        return self.model.read_tallies(tallies[..., : len(queries)], self.targets.values)
+
+    def estimator(self, train: Any) -> KernelMachine:
+        """The model as if `fit` had been given `train`, from which it takes the columns' names."""
+        if hasattr(train, "columns"):
+            validate_data(self.model, train, skip_check_array=True)
+        return self.model.adopt(self.solution, self.targets)
+
+
+class PreparedFold:
+    """Checked training and validation rows, for any model of the same class as `kind`."""
+
+    def __init__(
+        self, kind: KernelMachine, train: Any, y: Any, validation: Any, sample_weight: Any = None
+    ) -> None:
+        options = {"accept_sparse": "csr", "dtype": np.float64, "input_name": "X"}
+        self._train = Rows.of(dense(check_array(train, **options)))
+        self._validation = Rows.of(dense(check_array(validation, **options)))
+        self.width = self._train.n_features
+        y = check_array(column_or_1d(y), ensure_2d=False, dtype=None, input_name="y")
+        self._targets = kind.targets_of(y, sample_weight)
+        self._factors = UnitDistanceScaler.leading_factors(self._train.matrix).tolist()
+
+    def fit(self, model: KernelMachine, width: int, unit_distance: bool) -> FoldFit:
+        """Solve on the first `width` columns, scaled if asked as by `UnitDistanceScaler`.
+
+        Both cost nothing here: the solver applies them as it packs its rows.
+        """
+        factor = self._factors[width - 1] if unit_distance else 1.0
+        points = Points(Rows(self._train.matrix, self._targets.order, width, factor))
+        validation = Rows(self._validation.matrix, self._validation.order, width, factor)
+        return FoldFit(model, model.solve(points, self._targets), self._targets, validation)
+
+
+def tie_break(predictions: Predictions, positions: np.ndarray, shares: np.ndarray) -> float:
+    """A smooth accuracy that orders equal scores. `positions` are the true classes', or -1."""
+    return float(votes.smooth_accuracy(predictions.margins, positions, shares))
