@@ -3,11 +3,9 @@
     python scripts/benchmark_search.py DATA_FOLDER [SECTION ...] [--seeds 10] [--tuning]
 
 Within a seed, every optimizer gets the same split, folds, space and budget of distinct candidates.
-Runs are kept in benchmark-cache/. Delete an optimizer's files there after changing it.
 """
 
 import argparse
-import json
 import tempfile
 import warnings
 from pathlib import Path
@@ -29,7 +27,6 @@ from tuner.preprocessing import TableEncoder
 OPTIMIZERS = ("aga", "tpe", "cmaes", "random", "aga-paper")
 BUDGETS = (50, 100, 300, 600)
 MOST_ROWS = 600  # larger sets are sampled, to keep this affordable
-CACHE = Path("benchmark-cache")
 
 #: The GA's settings were chosen on these problems, and are reported on all others.
 TUNING = ["glass", "statlog", "wine", "svmguide2", "sonar"]
@@ -140,18 +137,26 @@ def model_run(section: str, name: str, optimizer: str, seed: int, folder: Path) 
     }
 
 
-def cached_run(section: str, name: str, optimizer: str, seed: int, folder: Path) -> dict[str, Any]:
+def one_run(section: str, name: str, optimizer: str, seed: int, folder: Path) -> dict[str, Any]:
     warnings.simplefilter("ignore")
-    path = CACHE / f"{optimizer}.{section}.{name}.{seed}.json"
-    if not path.exists():
-        is_function = section == "functions"
-        run = (
-            function_run(name, optimizer, seed)
-            if is_function
-            else model_run(section, name, optimizer, seed, folder)
-        )
-        path.write_text(json.dumps(run))
-    return {"name": name, "optimizer": optimizer, "seed": seed} | json.loads(path.read_text())
+    if section == "functions":
+        run = function_run(name, optimizer, seed)
+    else:
+        run = model_run(section, name, optimizer, seed, folder)
+    return {"name": name, "optimizer": optimizer, "seed": seed} | run
+
+
+def share_below(ours: pd.Series, theirs: pd.Series) -> str:
+    """How far one mean is below another, with a 95% interval from resampling the seeds."""
+    means = [values.groupby("seed").mean().to_numpy() for values in (ours, theirs)]
+
+    def share(a: np.ndarray, b: np.ndarray) -> float:
+        return 1 - a.mean() / b.mean()
+
+    found = stats.bootstrap(
+        means, share, paired=True, vectorized=False, method="percentile", random_state=0
+    )
+    return "{:.0%} ({:.0%} to {:.0%})".format(share(*means), *found.confidence_interval)
 
 
 def interval(values: pd.Series, digits: int = 2) -> str:
@@ -183,6 +188,9 @@ def report(section: str, runs: pd.DataFrame) -> None:
         held_out, seconds = runs.loc[optimizer, ["held_out", "seconds"]].mean()
         row(optimizer, *cells, f"{held_out:.2f}", seconds)
     if "recipe" in runs.index:
+        for rival in ("tpe", "cmaes", "random"):
+            below = share_below(regret.loc["aga", 300], regret.loc[rival, 300])
+            print(f"\naga's regret at 300 is below {rival}'s by {below}")
         print()
         header(
             "Data",
@@ -249,9 +257,7 @@ def main() -> None:
     )
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--tuning", action="store_true", help="use the problems to tune on")
-    parser.add_argument("--optimizers", nargs="+", help="only these")
     arguments = parser.parse_args()
-    CACHE.mkdir(exist_ok=True)
     warnings.simplefilter("ignore", pd.errors.PerformanceWarning)
     for section in arguments.sections or SECTIONS:
         if section == "ablation":
@@ -260,10 +266,10 @@ def main() -> None:
         tuning = TUNING_FUNCTIONS if section == "functions" else TUNING
         extras = ("pruned", "recipe", "shuffled") if section == "improved_gaussian" else ()
         runs = Parallel(JOBS)(
-            delayed(cached_run)(section, name, optimizer, seed, arguments.data)
+            delayed(one_run)(section, name, optimizer, seed, arguments.data)
             for seed in range(arguments.seeds)
             for name in (tuning if arguments.tuning else SECTIONS[section])
-            for optimizer in arguments.optimizers or (*OPTIMIZERS, *extras)
+            for optimizer in (*OPTIMIZERS, *extras)
         )
         print(f"\n## {section}\n")
         report(section, pd.DataFrame(runs))

@@ -103,3 +103,22 @@ def draw_people():
         return folder
 
     return draw
+
+
+@pytest.fixture
+def run(tmp_path):
+    """A short search into a folder of the test's, which returns the result."""
+
+    def run(data, name="run", **options):
+        return search(data, out=tmp_path / name, **{"trials": 20, "report": False} | options)
+
+    return run
+
+
+@pytest.fixture
+def space_file(tmp_path):
+    def write(text, name="space"):
+        (tmp_path / f"{name}.toml").write_text(text)
+        return tmp_path / f"{name}.toml"
+
+    return write

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,20 +21,28 @@ def cannot_write(path: Path, error: OSError) -> InputError:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Write a neighbouring file, then rename it."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    write_together({path: content})
+
+
+def write_together(files: Mapping[Path, str | bytes]) -> None:
+    """Write a neighbour of each file, then rename them in order. If a write fails, none changes."""
+    partials = {path: path.with_name(f".{path.name}.{os.getpid()}.partial") for path in files}
     try:
-        with partial.open("wb") as file:
-            file.write(
-                content.encode(errors="backslashreplace") if isinstance(content, str) else content
-            )
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        for path, content in files.items():
+            with partials[path].open("wb") as file:
+                file.write(
+                    content.encode(errors="backslashreplace")
+                    if isinstance(content, str)
+                    else content
+                )
+                file.flush()
+                os.fsync(file.fileno())
+        for path in files:
+            partials[path].replace(path)
     except OSError as error:
         raise cannot_write(path, error) from error
     finally:
-        if os.path.exists(partial):
+        for partial in filter(os.path.exists, partials.values()):
             partial.unlink()
 
 

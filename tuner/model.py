@@ -1,13 +1,15 @@
-"""The model that a search saves: a pipeline that also gives calibrated probabilities."""
+"""The model that a search saves: a pipeline with calibrated probabilities and a rule for them."""
 
 from typing import Any, Self
 
 import numpy as np
+from sklearn.metrics import accuracy_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
 from tuner.scoring.calibration import calibrated
-from tuner.scoring.predictions import Predictions, joined, predictions_of
+from tuner.scoring.predictions import EVERYTHING, Predictions, joined, predictions_of
+from tuner.scoring.rule import Rule
 
 _VALUES_AT_ONCE = 2**21
 
@@ -17,37 +19,58 @@ def _gives_probabilities(model: "TunedModel") -> bool:
 
 
 class TunedModel(Pipeline):
-    """An ordinary `Pipeline`, with probabilities from its last step's margins.
+    """A `Pipeline` whose classes follow from its probabilities. It may hold a `Resampler`.
+
+    A search sets both attributes, from the winner's folds.
 
     Attributes
     ----------
     calibration_ : [slope, intercept]
-        Absent if the last step has no margins. Its own probabilities are then used.
+        Turns the last step's margins into probabilities. Without it, that step's own are used.
+    rule_ : dict
+        The fields of a `Rule`. Without it, as in format 1, the last step's own classes are used.
     """
 
     calibration_: list[float]
+    rule_: dict[str, Any]
 
-    def deciding_like(self, other: "TunedModel") -> Self:
-        """Take over what another fit of this model learnt from its folds."""
-        self.__dict__.update(
-            {name: v for name, v in vars(other).items() if name in ("calibration_",)}
-        )
+    @property
+    def rule(self) -> Rule | None:
+        return Rule(**self.rule_) if hasattr(self, "rule_") else None
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        samplers = [n for n, (_, step) in enumerate(self.steps) if hasattr(step, "fit_resample")]
+        if not samplers:
+            return super().fit(X, y, **params)
+        first = samplers[0]  # a slice shares this pipeline's steps
+        X = self[:first].fit_transform(X, y) if first else X
+        self[first + 1 :].fit(*self[first].fit_resample(X, y), **params)
         return self
+
+    def predict(self, X: Any, **params: Any) -> np.ndarray:
+        return super().predict(X, **params) if self.rule is None else self.predict_all(X).labels
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
+        if self.rule is None:
+            return super().score(X, y, sample_weight, **params)
+        return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
 
     def predict_all(self, X: Any) -> Predictions:
         """All that the model can say of some rows, computed once and a block at a time."""
-        step = max(1, _VALUES_AT_ONCE // int(np.prod(np.shape(X)[1:])))
-        starts = range(0, np.shape(X)[0], step)
-        return joined([self._predict_block(X[start : start + step]) for start in starts])
+        X = X if hasattr(X, "shape") else np.asarray(X)
+        step = max(1, _VALUES_AT_ONCE // int(np.prod(X.shape[1:])))
+        starts = range(0, max(1, X.shape[0]), step)
+        predictions = joined([self._predict_block(X[start : start + step]) for start in starts])
+        if hasattr(self, "calibration_"):
+            predictions = calibrated(predictions, self.calibration_)
+        predictions = self.rule.apply(predictions) if self.rule else predictions
+        return predictions._replace(source=(self, X))
 
     def _predict_block(self, X: Any) -> Predictions:
         *leading, last = (step for _, step in self.steps)
         for step in leading:
             X = step.transform(X) if hasattr(step, "transform") else X
-        predictions = predictions_of(last, X, ("labels", "margins", "probabilities"))
-        if hasattr(self, "calibration_"):
-            predictions = calibrated(predictions, self.calibration_)
-        return predictions
+        return predictions_of(last, X, EVERYTHING)
 
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:

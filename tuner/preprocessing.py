@@ -4,7 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from scipy import sparse
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    OneToOneFeatureMixin,
+    TransformerMixin,
+)
+from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tuner.cells import category_of
@@ -21,7 +28,9 @@ class UnitDistanceScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.factor_ = self.factor_for(validate_data(self, X, dtype=np.float64))
+        self.factor_ = self.factor_for(
+            validate_data(self, X, accept_sparse="csr", dtype=np.float64)
+        )
         return self
 
     @staticmethod
@@ -31,15 +40,22 @@ class UnitDistanceScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     @staticmethod
     def leading_factors(X: np.ndarray) -> np.ndarray:
         """The factor for the first column, for the first two, and so on."""
-        mean_d2 = 2 * X.var(axis=0).cumsum()
+        variances = mean_variance_axis(X, 0)[1] if sparse.issparse(X) else X.var(axis=0)
+        mean_d2 = 2 * variances.cumsum()
         return np.where(mean_d2 > 0, mean_d2, 1) ** -0.5
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float64, reset=False) * self.factor_
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        return X * self.factor_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
-class PrincipalComponents(TransformerMixin, BaseEstimator):
+class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Exact PCA from the smaller of the rows' and the columns' scatter matrices.
 
     It gives what scikit-learn's ``PCA(svd_solver="full")`` gives, signs included, and on images
@@ -88,6 +104,10 @@ class PrincipalComponents(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
         return (X - self.mean_) @ self.components_.T
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
 
     def inverse_transform(self, scores: np.ndarray) -> np.ndarray:
         return scores @ self.components_ + self.mean_

@@ -1,6 +1,8 @@
 import io
 import json
 import os
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -56,7 +58,6 @@ def test_compare_and_spaces(cli, tmp_path):
         ("search iris --trials 0", "at least 1"),
         ("search iris --trials many", "--trials"),
         ("search iris --scoring acuracy", "did you mean accuracy"),
-        ("search iris --scoring neg_log_loss", "probabilities"),
         ("search iris --optimizer best", "choose from aga"),
         ("search iris --space faces", "folder of images"),
         ("search iris --resume", "--out"),
@@ -83,3 +84,21 @@ def test_help_and_argument_errors_load_nothing_heavy(start, arguments):
     assert "typer" in imports and not any(
         name in imports for name in ("sklearn", "numba", "pandas")
     )
+
+
+def test_predictions_are_utf8_whatever_the_code_page(start, run, patients, tmp_path, monkeypatch):
+    patients.replace({"ill": "病気", "well": "sehr schön"}).to_csv(tmp_path / "in.csv", index=False)
+    run(tmp_path / "in.csv", trials=2)
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    content = start("-m", "tuner", "predict", "run", "in.csv").stdout.buffer.read()
+    assert set(pd.read_csv(io.BytesIO(content))["prediction"]) == {"病気", "sehr schön"}
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_behind_standard_output(patient_run, patients, tmp_path):
+    patients.to_csv(tmp_path / "in.csv", index=False)
+    command = [sys.executable, "-m", "tuner", "predict", patient_run, tmp_path / "in.csv"]
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert done.stderr == "error: cannot write the output: No space left on device\n"

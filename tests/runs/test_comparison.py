@@ -1,12 +1,14 @@
 import json
 
 import pytest
+from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.svm import SVC
 
 from tuner import InputError, compare, search
 from tuner.kernels import Laplacian
 from tuner.report import read_comparison
+from tuner.study.folder import FORMAT
 
 QUICK = {"trials": 25, "repeats": 3, "jobs": 1, "report": False}
 
@@ -33,7 +35,8 @@ def test_own_models_failures_and_verdicts():
     table = comparison.table.query("data == 'wine'").set_index("contender")
     assert table["verdict"][:3].tolist() == ["baseline", "worse", "4 of 4 runs failed"]
     assert table["verdict"]["untuned SVC"].startswith("inconclusive")
-    assert comparison.ranks["mean_rank"][1:3].tolist() == [3, 4]
+    assert comparison.ranks.set_index("contender")["mean_rank"]["guess"] == 3
+    assert "broken" not in set(comparison.ranks["contender"])
     assert "| failed |" in comparison.text_tables()[0].markdown()
 
 
@@ -67,4 +70,32 @@ def test_resume_repeats_no_trial(tmp_path):
     )
     assert log.read_bytes().startswith(kept[: kept.rindex(b"\n")])
     assert read_comparison(tmp_path).text_tables() == resumed.text_tables()
-    assert json.loads((tmp_path / "comparison.json").read_text())["format"] == 1
+    assert json.loads((tmp_path / "comparison.json").read_text())["format"] == FORMAT
+
+
+def test_kernels_with_equal_ranges_are_both_scored(tmp_path):
+    table = compare("iris", kernels=["gaussian", "laplacian"], out=tmp_path, **QUICK).table
+    assert not table["failed"].any() and (table["test_mean"] > 0.85).all()
+
+
+def test_a_contender_without_a_result_gives_status_1_after_the_tables(cli, tmp_path):
+    (tmp_path / "broken.toml").write_text("[parameters]\nC = [-1.0]")
+    spaces = ["--space", "gaussian", "--space", "broken.toml", "--out", "c", "--no-report"]
+    status, out, notices = cli(
+        "compare", "iris", "wine", *spaces, "--trials", 3, "--repeats", 2, "--jobs", 1
+    )
+    assert status == 1 and "C must be a positive number" in notices
+    assert "Left out, for want of results: broken" in out and (tmp_path / "c/table.md").exists()
+
+
+def test_the_positive_class_is_the_same_in_every_repeat(tmp_path):
+    X, y = make_classification(102, flip_y=0, random_state=0)
+    compare(
+        (X, y),
+        spaces="gaussian",
+        scoring="recall",
+        out=tmp_path,
+        **QUICK | {"repeats": 8, "trials": 1},
+    )
+    manifests = [json.loads(path.read_text()) for path in tmp_path.glob("runs/*/0/run.json")]
+    assert [manifest["settings"]["positive"] for manifest in manifests] == [1] * 8

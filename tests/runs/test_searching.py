@@ -11,7 +11,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from tuner import InputError, load_model, load_space, predict, read_trials, search
+from tuner import InputError, load_model, load_space, predict, read_trials
 from tuner.preprocessing import TableEncoder
 
 
@@ -21,14 +21,6 @@ def result_of(run):
 
 def held_out(table, run):
     return table.iloc[pd.read_csv(run / "predictions.csv")["id"]]
-
-
-@pytest.fixture
-def run(tmp_path):
-    def run(data, name="run", **options):
-        return search(data, out=tmp_path / name, **{"trials": 20, "report": False} | options)
-
-    return run
 
 
 def test_each_logged_score_is_what_cross_val_score_gives(patients, patient_run):

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import time
 
 import pytest
 from distributed import Client, LocalCluster
@@ -65,3 +66,30 @@ def test_an_unreachable_scheduler_leaves_no_folder(tmp_path):
                 "iris", out=tmp_path / "run", scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}"
             )
     assert not (tmp_path / "run").exists()
+
+
+def test_the_time_limit_lets_running_trials_finish(client):
+    with parallel_config(backend="dask"):
+        optimize(lambda params: 0, {"n": Integer(0, 9)})  # so that both workers have started
+        result = optimize(lambda params: time.sleep(2) or 1, {"n": Integer(0, 99)}, time_limit=1)
+    assert "time limit" in result.stop_reason and result.trials["score"].tolist() == [1, 1]
+
+
+def test_a_scheduler_that_dies_gives_a_clear_error(start, tmp_path):
+    code = (
+        "import distributed, time; "
+        "cluster = distributed.LocalCluster(1, processes=False, protocol='tcp', "
+        "host='127.0.0.1', dashboard_address=None); "
+        "print(cluster.scheduler_address, flush=True); time.sleep(300)"
+    )
+    scheduler = start("-c", code)
+    address = scheduler.stdout.readline().strip()
+
+    def kill(trial):
+        if trial.number == 19:  # the last of its generation
+            scheduler.kill()
+            time.sleep(1)
+
+    with pytest.raises(InputError, match="scheduler was lost"):
+        search("iris", out=tmp_path / "run", scheduler=address, callback=kill)
+    assert len(read_trials(tmp_path / "run")) == 20

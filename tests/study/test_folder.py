@@ -2,6 +2,7 @@ import errno
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
 from tuner import InputError, Real, optimize, read_trials
@@ -85,13 +86,37 @@ def test_a_full_disk_leaves_a_run_that_resumes(tmp_path, monkeypatch):
             self.room -= (written := self.file.write(data[: self.room]))
             return written
 
-    def open_log(self, folder, opening=TrialLog.__init__):
-        opening(self, folder)
-        self._file = Filling(self._file)
+    def open_log(self, opening=TrialLog._open):
+        return Filling(opening(self))
 
     with monkeypatch.context() as patch, pytest.raises(InputError, match=r"No space.*resumed"):
-        patch.setattr(TrialLog, "__init__", open_log)
+        patch.setattr(TrialLog, "_open", open_log)
         run(tmp_path / "a")
     run(tmp_path / "a", resume=True)
     run(tmp_path / "b")
     assert log(tmp_path / "a").equals(log(tmp_path / "b"))
+
+
+def content_of(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_refused_resume_writes_nothing(tmp_path):
+    run(tmp_path)
+    before = content_of(tmp_path)
+    with pytest.raises(InputError, match="already has"):
+        run(tmp_path, resume=True, n_trials=3)
+    assert content_of(tmp_path) == before
+
+
+@pytest.mark.parametrize("tighter", [{"patience": 1}, {"target_score": 0}])
+def test_a_tighter_stop_does_not_shorten_a_finished_run(tmp_path, tighter):
+    best, before = run(tmp_path).best_score, content_of(tmp_path)
+    assert run(tmp_path, calls := [], resume=True, n_trials=99, **tighter).best_score == best
+    assert not calls and len(pd.read_csv(tmp_path / "trials.csv")) == 35
+    assert content_of(tmp_path)["trials.jsonl"] == before["trials.jsonl"]
+
+
+def test_resuming_nothing_says_so(tmp_path):
+    with pytest.warns(UserWarning, match="no run to resume"):
+        run(tmp_path / "mistyped", resume=True)

@@ -33,3 +33,10 @@ def test_a_reused_worker_sees_edited_code(tmp_path, monkeypatch):
         (tmp_path / "edited.py").write_text(f"def score(params):\n    return {value}")
         module = importlib.reload(importlib.import_module("edited"))
         assert optimize(module.score, {"n": [0]}, trial_time_limit=20).best_score == value
+
+
+def test_workers_keep_apples_blas_to_one_thread():
+    def threads(params):
+        return int(os.environ["VECLIB_MAXIMUM_THREADS"])
+
+    assert optimize(threads, {"n": [0]}, trial_time_limit=20).best_score == 1

@@ -169,3 +169,14 @@ def test_shrinking_reaches_the_same_optimum(monkeypatch, kernel, n_rows, n_class
     )
     assert_agrees(X, y, kernel, C=1000)
     assert rounds
+
+
+@pytest.mark.parametrize("n_classes", [2, 4, None])
+def test_the_linear_kernel_has_libsvms_weights(n_classes):
+    X = np.random.default_rng(0).normal(size=(120, 4))
+    y = X @ [1, 2, 0, -1]
+    y = y if n_classes is None else y.argsort().argsort() * n_classes // len(y)
+    ours, theirs = (KernelSVC, SVC) if n_classes else (KernelSVR, SVR)
+    expected = theirs(kernel="linear", tol=1e-6).fit(X, y).coef_
+    assert ours("linear", tol=1e-5).fit(X, y).coef_ == pytest.approx(expected, abs=2e-3)
+    assert not hasattr(ours().fit(X, y), "coef_")

@@ -4,20 +4,31 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 import sklearn
 from scipy import sparse, stats
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tuner import AdaptiveGASearchCV, InputError, Integer, KernelSVC, Real, UnitDistanceScaler
+from tuner import (
+    AdaptiveGASearchCV,
+    InputError,
+    Integer,
+    KernelSVC,
+    KernelSVR,
+    Real,
+    UnitDistanceScaler,
+)
+from tuner.preprocessing import PrincipalComponents
 
 X, y = load_wine(return_X_y=True)
 WEIGHTS, GROUPS = np.random.default_rng(0).uniform(0.1, 5, len(y)), np.arange(len(y)) % 17
@@ -214,3 +225,74 @@ def test_a_scorer_that_returns_a_dict_is_followed_by_its_first_entry():
 
     search = AdaptiveGASearchCV(SVC(), {"C": [0.01, 10]}, scoring=scoring, refit=False)
     assert search.fit(X, y).best_params_ == {"C": 10}
+
+
+def test_a_frozen_step_is_applied():
+    model = make_pipeline(FrozenEstimator(StandardScaler().fit(X)), SVC())
+    assert assert_equals_grid_search(model, {"svc__C": [1, 10]}, X, y).best_score_ > 0.95
+
+
+def test_weights_that_a_scorer_cannot_take_give_a_warning():
+    search = AdaptiveGASearchCV(SVC(), {"C": [1]}, scoring=lambda model, X, y: model.score(X, y))
+    with pytest.warns(UserWarning, match="takes no sample_weight"):
+        search.fit(X, y, sample_weight=WEIGHTS)
+
+
+def test_trials_and_refit_both_take_sparse_rows():
+    codes = np.random.default_rng(0).integers(0, 20, (200, 2))
+    model = make_pipeline(OneHotEncoder(), UnitDistanceScaler(), KernelSVC())
+    search = assert_equals_grid_search(model, {"kernelsvc__C": C}, codes, codes[:, 0] % 2)
+    assert search.score(codes, codes[:, 0] % 2) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("space", "targets", "message"),
+    [
+        ({"C": [1, 10]}, np.eye(3, dtype=int)[y], "^y should be a 1d array"),
+        ({"kernel": ["linear", "rbf"]}, y, "^kernel must be .*rbf is our gaussian"),
+    ],
+)
+def test_what_no_trial_could_take_is_refused_first(space, targets, message):
+    with pytest.raises(InputError, match=message):
+        AdaptiveGASearchCV(KernelSVC(), space).fit(X, targets)
+
+
+def test_an_arrow_table():
+    table = pyarrow.Table.from_pandas(pd.DataFrame(X).add_prefix("c"))
+    assert_equals_grid_search(pipeline(KernelSVC()), {"model__C": C}, table, y)
+
+
+def test_a_pipeline_that_ends_in_passthrough():
+    def scoring(model, X, y):
+        return model.transform(X).var()
+
+    space = {"pca__n_components": [1, 2, 3]}
+    assert_equals_grid_search(pipeline("passthrough"), space, X, y, scoring=scoring)
+
+
+def test_a_routing_alias_that_looks_like_a_step():
+    with sklearn.config_context(enable_metadata_routing=True):
+        svm = SVC().set_fit_request(sample_weight="m__w").set_score_request(sample_weight=False)
+        model = Pipeline([("pca", PCA()), ("m", svm)])
+        assert_equals_grid_search(model, {"m__C": C}, X, y, {"m__w": WEIGHTS}, scoring="f1_macro")
+
+
+def test_our_pca_gives_frames_when_asked():
+    model = make_pipeline(PrincipalComponents(), KernelSVC()).set_output(transform="pandas")
+    search = assert_equals_grid_search(
+        model, {"principalcomponents__n_components": [2, 3]}, X, y, scoring="f1_macro"
+    )
+    assert search.best_estimator_[0].transform(X).columns[0] == "principalcomponents0"
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
+def test_our_regressor(scoring):
+    model = pipeline(KernelSVR(scale_target=True), ("unit", UnitDistanceScaler()))
+    space = {"pca__n_components": Integer(2, 10), "model__C": C}
+    assert_equals_grid_search(model, space, *load_diabetes(return_X_y=True), scoring=scoring)
+
+
+def test_a_pca_of_sparse_rows_and_one_that_keeps_all():
+    model, space = make_pipeline(PCA(), SVC()), {"pca__n_components": [2, 5, None]}
+    for rows in (X, sparse.csr_array(X)):
+        assert_equals_grid_search(model, space, rows, y)

@@ -1,7 +1,6 @@
 """The command line: arguments and printing, nothing else."""
 
 import logging
-import os
 import signal
 import sys
 import warnings
@@ -36,6 +35,8 @@ def main() -> None:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if not sys.stdout.isatty():  # a file gets what --out would, whatever the code page
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:] or ["--help"]))
 
 
@@ -49,8 +50,6 @@ def run(arguments: list[str]) -> int:
         message = "out of memory: use fewer rows, features or jobs"
     except (KeyboardInterrupt, typer.Abort):
         return terminal.INTERRUPTED
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os._exit(0)
     except Exception as error:
         if not hasattr(error, "format_message"):  # as Typer's usage errors have
             raise

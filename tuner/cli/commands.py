@@ -1,12 +1,11 @@
 """The commands. Each imports what it needs once its arguments are known to be sound."""
 
 import json
-import sys
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import tuner
 from tuner.cli import terminal
@@ -70,13 +69,13 @@ def search(
     )
     from tuner.report.result import result_lines
 
-    with terminal.Progress() as progress:
+    with terminal.Progress() as progress, terminal.keeping_output_clean():
         result = tuner.search(
             data, space=space, out=out, resume=resume, refit_all=refit_all, report=False,
             observer=progress, **options,
         )  # fmt: skip
     if as_json:
-        print(json.dumps(result, indent=2), flush=True)
+        terminal.show(json.dumps(result, indent=2) + "\n")
     else:
         terminal.show_lines([*result_lines(result), ("Saved in", result["run"])])
     if not no_report:
@@ -90,7 +89,11 @@ def predict(
         Path | None, option("FILE.csv", "A new file; by default, standard output.")
     ] = None,
     min_confidence: Annotated[
-        float | None, option("P", "Leave less probable predictions empty.")
+        float | None, option("P", "Leave predictions of lower confidence empty.")
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        option("P", "Of two classes, predict the positive one from this probability on."),
     ] = None,
     trust: Annotated[bool, Option("--trust", help="Load a model that holds custom code.")] = False,
 ) -> None:
@@ -100,12 +103,17 @@ def predict(
     from tuner.files import as_csv, write_atomically
     from tuner.scoring.metrics import format_score
 
-    table = tuner.predict(run, data, min_confidence=min_confidence, trust=trust)
+    with terminal.keeping_output_clean():
+        table = tuner.predict(
+            run, data, min_confidence=min_confidence, threshold=threshold, trust=trust
+        )
     if out is not None:
         write_atomically(out, as_csv(table))
         terminal.notice(f"Wrote {len(table)} rows to {out}")
     else:
         terminal.show_csv(as_csv(table))
+    if table.attrs["rule"]:
+        terminal.notice(f"Prediction: {table.attrs['rule']}")
     for note in table.attrs["notes"]:
         terminal.notice(note)
     if min_confidence is not None:
@@ -115,7 +123,10 @@ def predict(
     if "score" in table.attrs:
         score, scoring, n_scored = (table.attrs[key] for key in ("score", "scoring", "n_scored"))
         line = f"{scoring}: {format_score(score, scoring)} on {n_scored} labelled rows"
-        print(line, file=sys.stderr if out is None else sys.stdout)
+        if out is None:
+            terminal.notice(line)
+        else:
+            terminal.show(line + "\n")
 
 
 @with_shared_options
@@ -151,7 +162,7 @@ def compare(
     from tuner.study.folder import new_folder
 
     out = out if out or resume else new_folder("comparison")
-    with terminal.Progress() as progress:
+    with terminal.Progress() as progress, terminal.keeping_output_clean():
         comparison = tuner.compare(
             data or BUNDLED, spaces=space or (), kernels=kernel or (),
             optimizers=optimizer or "aga", repeats=repeats, baseline=baseline, out=out,
@@ -162,6 +173,9 @@ def compare(
     terminal.notice(f"Saved in {out}")
     if not no_report:
         _write_report(str(out))
+    if failed := comparison.without_result:
+        terminal.notice(f"error: every run of {', '.join(failed)} failed on some data set")
+        raise Exit(1)
 
 
 def report(run: Annotated[Path, Argument(help="The folder of a search or a comparison.")]) -> None:
@@ -179,6 +193,6 @@ def spaces(name: Annotated[str | None, Argument(help="A space to print.")] = Non
             [(label, tomllib.loads(text)["description"]) for label, text in texts.items()]
         )
     elif name in texts:
-        print(texts[name], end="")
+        terminal.show(texts[name])
     else:
         raise InputError(f"no bundled space is called {name!r}; choose from {', '.join(texts)}")

@@ -1,13 +1,16 @@
 """Results go to standard output; progress and notices go to standard error."""
 
 import math
+import os
 import shlex
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from tuner.errors import InputError
 from tuner.runs.observer import Observer
 from tuner.text import TextTable, printable
 
@@ -19,6 +22,31 @@ _MOST_WARNINGS = 5
 _LINE_SECONDS = 5.0
 
 _warnings: set[str] = set()
+
+
+def show(text: str) -> None:
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os._exit(0)
+    except OSError as error:
+        # Or Python would try again as it exits, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise InputError(f"cannot write the output: {error.strerror}") from error
+
+
+@contextmanager
+def keeping_output_clean() -> Iterator[None]:
+    """Send what libraries print to standard error, also from C and from worker processes."""
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(original, 1)
+        os.close(original)
 
 
 def notice(message: str) -> None:
@@ -33,7 +61,7 @@ def warn_once(message: str) -> None:
 
 def show_lines(lines: Sequence[tuple[str, str]]) -> None:
     width = max(len(name) for name, _ in lines)
-    print("\n".join(printable(f"{name:{width}}  {text}") for name, text in lines), flush=True)
+    show("".join(printable(f"{name:{width}}  {text}") + "\n" for name, text in lines))
 
 
 def show_table(table: TextTable) -> None:
@@ -51,14 +79,14 @@ def show_table(table: TextTable) -> None:
             gap + cell if column in table.numeric else cell + gap
             for column, (cell, gap) in enumerate(zip(cells, gaps, strict=True))
         ]
-        print("  ".join(padded).rstrip())
-    print(printable(table.caption.replace("in bold", "starred")), end="\n\n", flush=True)
+        show("  ".join(padded).rstrip() + "\n")
+    show(printable(table.caption.replace("in bold", "starred")) + "\n\n")
 
 
 def show_csv(content: str) -> None:
     """As it is into a pipe or a file, but a terminal is shown no control characters."""
     lines = content.split("\n")
-    sys.stdout.write("\n".join(map(printable, lines)) if sys.stdout.isatty() else content)
+    show("\n".join(map(printable, lines)) if sys.stdout.isatty() else content)
 
 
 class Progress(Observer):
@@ -83,7 +111,9 @@ class Progress(Observer):
         if (console := Console(stderr=True)).is_terminal:
             text = progress.TextColumn("{task.description}", markup=False)
             columns = progress.BarColumn(), text, progress.TimeElapsedColumn()
-            self._bar = progress.Progress(*columns, console=console, refresh_per_second=5)
+            self._bar = progress.Progress(
+                *columns, console=console, refresh_per_second=5, redirect_stdout=False
+            )
             self._task = self._bar.add_task(f"0/{total} {unit}", total=total)
             self._bar.start()
 

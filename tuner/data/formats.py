@@ -68,11 +68,13 @@ def _libsvm(content: bytes) -> Table:
 
 def _excel(path: Path, hints: Hints) -> Table:
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about styles, which do not matter here
+        warnings.filterwarnings(
+            "ignore", module="openpyxl"
+        )  # about styles, which do not matter here
         with pd.ExcelFile(path, engine="openpyxl") as book:
             sheets = [name for name in book.sheet_names if book.book[name].sheet_state == "visible"]
             check_size(book.book[sheets[0]].max_row or 0, 1)
-            cells = book.parse(sheets[0], header=None, dtype=object, na_filter=False)
+            cells = pd.read_excel(book, sheets[0], header=None, dtype=object, na_filter=False)
     cells = cells.map(lambda cell: "#N/A" if pd.isna(cell) else str(cell).strip())
     cells = cells.loc[:, (cells != "").any()]
     top = find_top(cells.head(400).to_numpy().tolist(), hints.names)

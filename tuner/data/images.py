@@ -66,6 +66,14 @@ def list_images(folder: Path) -> tuple[list[Path], list[Path]]:
 
 
 @contextmanager
+def _quiet_pillow() -> Iterator[None]:
+    """It warns of large photos, for which we have our own limit, and of odd metadata."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="PIL")
+        yield
+
+
+@contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as image:
@@ -85,7 +93,7 @@ def common_shape(paths: Sequence[Path]) -> tuple[int, int]:
     """The usual upright height and width, scaled down to at most `LONGEST_SIDE`."""
     shapes = []
     for path in paths[:: max(1, len(paths) // 100)]:
-        with warnings.catch_warnings(action="ignore"), _opened(path) as image:
+        with _quiet_pillow(), _opened(path) as image:
             is_sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
             shapes.append(image.size if is_sideways else image.size[::-1])
     shape, count = Counter(shapes).most_common(1)[0]
@@ -111,7 +119,7 @@ def read_images(paths: Sequence[str | Path], shape: Sequence[int]) -> np.ndarray
 
     # Decoding releases the GIL, which pays only for files that take long to decode.
     n_threads = 4 if os.path.getsize(paths[0]) > 100_000 else 1
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(n_threads) as pool:
+    with _quiet_pillow(), ThreadPoolExecutor(n_threads) as pool:
         list(pool.map(read, range(len(paths))))
     return images
 

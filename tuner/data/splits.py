@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,9 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from tuner.data.dataset import Dataset, listing
-from tuner.errors import InputError
+from tuner.errors import InputError, describe
+
+Split = tuple[np.ndarray, np.ndarray]
 
 _FEW_VALUES = 20  # per column of a discrete table
 _MOST_GROUPS_TO_BALANCE = 2_000  # scikit-learn's balancing takes a millisecond per group
@@ -57,8 +60,6 @@ def _strata(data: Dataset, units: np.ndarray) -> np.ndarray:
 
 def held_out(data: Dataset, units: np.ndarray, share: float, seed: int) -> np.ndarray:
     """A mask of about `share` of each class. Every class keeps a unit for training."""
-    if not 0 < share < 1:
-        raise InputError(f"the test size must lie between 0 and 1, not {share}")
     random, strata = np.random.default_rng(seed), _strata(data, units)
     turn = np.empty(len(strata))  # how far through its class each unit comes up
     for stratum in np.unique(strata):
@@ -86,8 +87,6 @@ def assign_folds(
     data: Dataset, units: np.ndarray, n_folds: int, seed: int
 ) -> tuple[np.ndarray, list[str]]:
     """The fold that validates each row, and notices if there are fewer folds than asked."""
-    if n_folds < 2:
-        raise InputError(f"cross-validation needs at least 2 folds, not {n_folds}")
     units, notices = pd.factorize(units)[0], []
     is_used = np.ones(len(data), bool)
     smallest, limit = "the data", min(units.max() + 1, len(data) // 2)  # r2 needs two rows
@@ -124,13 +123,33 @@ def _deal(data: Dataset, units: np.ndarray, n_folds: int, seed: int) -> np.ndarr
         splitter = (KFold if is_regression else StratifiedKFold)(n_folds, **options)
         splits = splitter.split(strata, strata)
     folds = np.empty(len(units if by_row else strata), int)
-    with warnings.catch_warnings(action="ignore"):  # of small classes, which were dealt with
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")  # that was dealt with
         for fold, (_, validation) in enumerate(splits):
             folds[validation] = fold
     return folds if by_row else folds[units]
 
 
-def as_splits(folds: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def by_splitter(data: Dataset, splitter: Any) -> list[Split]:
+    """The folds that one of scikit-learn's splitters makes of the training rows."""
+    try:
+        found = list(
+            splitter.split(data.X, data.y, *([] if data.groups is None else [data.groups]))
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cv cannot split the training rows ({describe(error)})") from error
+    if len(found) < 2:
+        raise InputError(f"cross-validation needs at least 2 folds, but cv gave {len(found)}")
+    rows = np.arange(len(data))
+    splits = [(rows[train], rows[validation]) for train, validation in found]
+    if data.groups is not None and any(
+        set(data.groups[a]) & set(data.groups[b]) for a, b in splits
+    ):
+        raise InputError("cv puts a group on both sides of a fold: use GroupKFold or its like")
+    return splits
+
+
+def as_splits(folds: np.ndarray) -> list[Split]:
     """Training and validation rows for each fold, as scikit-learn's `cv` takes them."""
     numbers = np.unique(folds[folds != NEVER_VALIDATED])
     return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in numbers]

@@ -10,6 +10,7 @@ from tuner.errors import InputError
 from tuner.faces import Flatten, Images
 from tuner.kernels import KERNELS
 from tuner.model import TunedModel
+from tuner.models.adapters import adapted, parameter_names, takes_any_parameter
 from tuner.models.catalogue import IMAGE_STEPS, MODELS, STEPS, create
 from tuner.models.model_space import ModelSpace
 from tuner.preprocessing import TableEncoder
@@ -58,22 +59,26 @@ def assemble(
                 kernels[label].set_params(**{key: given})
 
     fixed = {key: as_json(v) for key, v in parameters.items() if not isinstance(v, Range)}
+    declared = parameter_names(pipeline[-1])
+    own = {key: path.split("__")[1] for key, path in paths.items() if path.startswith("model__")}
+    undeclared = [key for key in own if own[key] not in declared]
     assembled = ModelSpace(
         name, pipeline, Space(ranges), paths, kernels,
         description={"model": model, "steps": list(steps), "fixed": fixed},
-        may_weigh_classes="class_weight" in pipeline[-1].get_params().keys() - parameters.keys(),
+        may_weigh_classes="class_weight" in set(declared) - set(own.values()),
+        notices=[f"{key} is passed to {model} unchecked" for key in undeclared],
     )  # fmt: skip
     # A search seeds whatever the file has not.
     seeds = [path for path in pipeline.get_params() if path.endswith("__random_state")]
-    pipeline.set_params(**dict.fromkeys(seeds) | assembled.translate(settings))
+    pipeline.set_params(**dict.fromkeys(seeds)).set_params(**assembled.translate(settings))
     return assembled
 
 
 def _pipeline(model: str, names: Sequence[str]) -> TunedModel:
     """For images if it has a step that takes them, otherwise for a table."""
-    steps = [(name, create(name, STEPS, "step")) for name in names]
+    steps = [(name, adapted(create(name, STEPS, "step"))) for name in names]
     steps = [(name.split(":")[-1].lower(), step) for name, step in steps]
-    steps.append(("model", create(model, MODELS, "model")))
+    steps.append(("model", adapted(create(model, MODELS, "model"))))
     for name, step in steps:
         if not hasattr(step, "predict" if name == "model" else "transform"):
             raise InputError(f"{type(step).__name__} cannot be {name!r} in a pipeline")
@@ -106,10 +111,14 @@ def _kernels(parameters: Mapping[str, Any], model: Any) -> dict[str, Any]:
 
 def _path(name: str, pipeline: TunedModel, kernels: Mapping[str, Any]) -> str:
     steps = {"columns": TableEncoder(), **pipeline.named_steps}
-    paths = {f"{label}__{own}": own for label, step in steps.items() for own in step.get_params()}
+    paths = {
+        f"{label}__{own}": own for label, step in steps.items() for own in parameter_names(step)
+    }
     found = [path for path, own in paths.items() if name in (own, path)]
     if len(found) > 1:
         raise InputError(f"{name}: several steps have it; write {' or '.join(found)}")
+    if not found and takes_any_parameter(pipeline[-1]):  # as LightGBM takes `verbose`
+        return f"model__{name.removeprefix('model__')}"
     if not found:
         known = [*paths.values(), *(own for k in kernels.values() for own in k.get_params())]
         near = difflib.get_close_matches(name, known, 3) or sorted(set(known))

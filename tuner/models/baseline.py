@@ -25,4 +25,4 @@ def untuned(rival: ModelSpace) -> ModelSpace:
     encoder = TableEncoder(scaling) if scaling in SCALINGS else TableEncoder()
     pipeline = TunedModel([("columns", encoder), ("gamma", _GammaScale()), ("model", svm)])
     name = "untuned SVR" if rival.is_regression else "untuned SVC"
-    return ModelSpace.of_estimator(pipeline, {"model__C": [1.0]}, name)
+    return ModelSpace.of_estimator(pipeline, {"model__C": [1.0]}, name).replace(is_untuned=True)

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from tuner.errors import InputError
 from tuner.faces import Flatten, Images
 from tuner.model import TunedModel
+from tuner.models.adapters import adapted
 from tuner.preprocessing import TableEncoder
 from tuner.space import Choice, Params, Range, Space, SpaceLike
 from tuner.space.ranges import as_json
@@ -39,8 +40,11 @@ class ModelSpace(Mapping[str, Range]):
     component_share: float = 1.0
     #: Whether a search may add the model's `class_weight` to the space.
     may_weigh_classes: bool = False
+    #: A baseline predicts by itself, with no rule chosen for it.
+    is_untuned: bool = False
     #: Where the user's own classes lie, if not in the current folder.
     import_folder: str | None = None
+    notices: Sequence[str] = ()
 
     @classmethod
     def of_estimator(cls, estimator: Any, ranges: SpaceLike, name: str = "") -> "ModelSpace":
@@ -48,9 +52,11 @@ class ModelSpace(Mapping[str, Range]):
         space, kind = Space(ranges), type(estimator).__name__
         description = {"model": kind, "fixed": settings_of(estimator)}
         if type(estimator) in (Pipeline, TunedModel):
-            return cls(name or kind, TunedModel(estimator.steps), space, description=description)
+            steps = [(label, adapted(step)) for label, step in estimator.steps]
+            return cls(name or kind, TunedModel(steps), space, description=description)
         paths = {own: f"model__{own}" for own in space.names}
-        return cls(name or kind, TunedModel([("model", estimator)]), space, paths, {}, description)
+        pipeline = TunedModel([("model", adapted(estimator))])
+        return cls(name or kind, pipeline, space, paths, description=description)
 
     def __getitem__(self, name: str) -> Range:
         return self.space[name]
@@ -77,6 +83,12 @@ class ModelSpace(Mapping[str, Range]):
 
     def name_at(self, path: str) -> str:
         return next(name for name in self.space.names if self.path_of(name) == path)
+
+    def choices_at(self, path: str) -> list[Any]:
+        """The objects that a candidate may put at a path, if those are listed."""
+        names = [name for name in self.space.names if self.path_of(name) == path]
+        ranges = [(name, kind) for name in names for kind in self.space.ranges_of(name)]
+        return [self._object(name, v) for name, kind in ranges for v in getattr(kind, "values", ())]
 
     def translate(self, params: Params) -> Params:
         """A candidate as `set_params` takes it."""
@@ -138,7 +150,9 @@ def unset(estimator: Any, name: str) -> list[str]:
 
 def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
     """A clone with parameters set. Those are cloned too, as they may be estimators themselves."""
-    return clone(estimator).set_params(**clone(dict(params), safe=False))
+    copy = clone(estimator)
+    copy.set_params(**clone(dict(params), safe=False))  # `FrozenEstimator` returns nothing from it
+    return copy
 
 
 def settings_of(estimator: Any) -> dict[str, Any]:

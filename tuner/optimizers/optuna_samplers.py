@@ -49,6 +49,9 @@ class _OptunaOptimizer(Optimizer):
         for trial, proposal in zip(self._asked, proposals, strict=True):
             if math.isfinite(proposal.merit[0]):
                 self._study.tell(trial, proposal.merit[0])
+            elif math.isfinite(shortfall := proposal.merit[1]):  # see `merit_of`
+                trial.report(shortfall, step=0)
+                self._study.tell(trial, state=optuna.trial.TrialState.PRUNED)
             else:
                 self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
         self._asked = []

@@ -37,6 +37,7 @@ class Comparison:
     baseline: str
     scoring: str
     has_fixed_split: bool = False
+    notices: list[str] = field(default_factory=list)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -91,13 +92,22 @@ class Comparison:
         return "; ".join(filter(None, [verdict, failures]))
 
     @cached_property
-    def ranks(self) -> pd.DataFrame:
-        """Mean ranks over the data sets, where a contender with a failed run comes last."""
+    def without_result(self) -> list[str]:
+        """The contenders that failed every run on some data set."""
         table = self.table
+        return table["contender"][table["failed"] == table["runs"]].unique().tolist()
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        """Mean ranks over the data sets, of the contenders that have a result on all of them.
+
+        One with a failed run comes last on that data set.
+        """
+        table = self.table[~self.table["contender"].isin(self.without_result)]
         table = table.assign(score=table["test_mean"].where(table["failed"] == 0, -np.inf))
         names = table["contender"].unique()
         scores = table.pivot(index="data", columns="contender", values="score")[names]
-        ranks, p_value = friedman(scores.to_numpy())
+        ranks, p_value = friedman(scores.to_numpy()) if len(names) > 1 else (1.0, math.nan)
         return pd.DataFrame({"contender": names, "mean_rank": ranks, "friedman_p": p_value})
 
     def text_tables(self) -> list[TextTable]:
@@ -110,13 +120,15 @@ class Comparison:
             bold=[(int(row), 2) for row in np.flatnonzero(self.table["best"])],
             caption=self._caption(),
         )
-        if (n_sets := self.table["data"].nunique()) < 2:
+        if (n_sets := self.table["data"].nunique()) < 2 or len(self.ranks) < 2:
             return [main]
         p_value = self.ranks["friedman_p"][0]
         finding = "the ranks differ" if p_value < LEVEL else "inconclusive"
         rows = [[row.contender, f"{row.mean_rank:.2f}"] for row in self.ranks.itertuples()]
         caption = f"Mean rank over {n_sets} data sets; 1 is best. "
         caption += f"Friedman test: p = {p_value:.2g}, {finding}."
+        if self.without_result:
+            caption += f" Left out, for want of results: {', '.join(self.without_result)}."
         return [main, TextTable(["Contender", "Mean rank"], rows, numeric=[1], caption=caption)]
 
     def _cells(self, row: Any) -> list[str]:
@@ -163,7 +175,7 @@ class Comparison:
         curves = [
             [None if math.isnan(score) else score for score in curve] for curve in self.curves
         ]
-        return {"runs": runs.to_dict("list"), "curves": curves}
+        return {"runs": runs.to_dict("list"), "curves": curves, "notices": self.notices}
 
 
 def read_comparison(folder: str | Path) -> Comparison:
@@ -175,6 +187,8 @@ def read_comparison(folder: str | Path) -> Comparison:
     try:
         curves = [np.array(curve, dtype=float).tolist() for curve in results["curves"]]
         settings = [manifest[name] for name in ("baseline", "scoring", "has_fixed_split")]
-        return Comparison(pd.DataFrame(results["runs"]), curves, *settings)
+        comparison = Comparison(pd.DataFrame(results["runs"]), curves, *settings)
+        comparison.notices = results.get("notices", [])
+        return comparison
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged") from error

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import threading
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from tuner.text import TextTable, printable
 # Text stays text, which is quicker, smaller, and lets the browser supply any script's glyphs.
 _SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "tuner", "text.usetex": False}
 _MOST_REASONS = 10
+_drawing = threading.Lock()  # Matplotlib's settings belong to the whole process
 
 
 def search_page(run: Run) -> str:
@@ -44,9 +46,9 @@ def search_page(run: Run) -> str:
         (t.outcome.status, t.outcome.reason) for t in run.history if t.outcome.status != "ok"
     ]
     troubles = [(status, "" if status == "pruned" else reason) for status, reason in troubles]
-    return _render(
-        f"Search on {name}", _facts(run), _trouble_tables(troubles, "Trials"), run, sections
-    )
+    notices = run.result.get("notices", run.manifest.get("notices", []))
+    tables = _trouble_tables(troubles, "Trials")
+    return _render(f"Search on {name}", _facts(run), notices, tables, run, sections)
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:
@@ -70,7 +72,7 @@ def comparison_page(comparison: Comparison) -> str:
     troubles = [(r.status, f"{r.data}, {r.space}: {r.reason}") for r in failed.itertuples()]
     tables = comparison.text_tables() + _trouble_tables(troubles, "Runs")
     sections = [("Paired differences", figures.differences), ("Convergence", figures.convergence)]
-    return _render("Comparison", [], tables, comparison, sections)
+    return _render("Comparison", [], comparison.notices, tables, comparison, sections)
 
 
 def _trouble_tables(troubles: list[tuple[str, str]], what: str) -> list[TextTable]:
@@ -81,15 +83,20 @@ def _trouble_tables(troubles: list[tuple[str, str]], what: str) -> list[TextTabl
 
 
 def _render(
-    title: str, facts: list[tuple[str, str]], tables: list[TextTable], subject: Any, sections: Any
+    title: str,
+    facts: list[tuple[str, str]],
+    notices: list[str],
+    tables: list[TextTable],
+    subject: Any,
+    sections: Any,
 ) -> str:
-    with matplotlib.rc_context(_SVG_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
+    with _drawing, matplotlib.rc_context(_SVG_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         pictures = [(heading, draw.__doc__, _data_url(draw(subject))) for heading, draw in sections]
     template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, finalize=printable, trim_blocks=True)
     return environment.from_string(template).render(
-        title=title, facts=facts, tables=tables, pictures=pictures
+        title=title, facts=facts, notices=notices, tables=tables, pictures=pictures
     )
 
 

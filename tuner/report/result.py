@@ -13,8 +13,14 @@ class SearchResult(TypedDict, total=False):
     best_trial: int
     n_trials: int
     stop_reason: str
+    trial_counts: dict[str, int]
+    notices: list[str]
+    task: str
     scoring: str
     positive: Any
+    rule: str | None
+    threshold: float | None
+    class_factors: dict[str, float]
     cv_score: float
     cv_std: float
     test_score: float | None
@@ -55,6 +61,8 @@ def result_lines(result: SearchResult) -> list[tuple[str, str]]:
     ]
     if result["positive"] is not None:
         lines.append(("Positive class", str(result["positive"])))
+    if rule := result.get("rule"):
+        lines.append(("Prediction", rule))
     if result.get("uneven_classes"):
         recalls = [f"{name}: {value:.1%}" for name, value in result["recall"].items()]
         lines += [
@@ -72,5 +80,9 @@ def result_lines(result: SearchResult) -> list[tuple[str, str]]:
         lines.append(
             ("Saved model", "refitted on all rows; the held-out score is from before that")
         )
-    trials = f"{result['n_trials']} in {result['seconds']:.1f} s; {result['stop_reason']}"
+    others = [
+        f"{n} {status}" for status, n in result.get("trial_counts", {}).items() if status != "ok"
+    ]
+    counts = f" ({', '.join(others)})" if others else ""
+    trials = f"{result['n_trials']}{counts} in {result['seconds']:.1f} s; {result['stop_reason']}"
     return [*lines, ("Trials", trials)]

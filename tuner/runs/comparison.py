@@ -28,6 +28,7 @@ from tuner.runs.problem import make_problem
 from tuner.runs.tuning import Plan, plan_search, run_search
 from tuner.study.folder import check_usable, open_folder
 from tuner.study.job import Done, Failure, Job, Task
+from tuner.study.threads import filters_restored
 from tuner.study.workers import Placement, start_workers
 
 MANIFEST = "comparison.json"
@@ -35,7 +36,7 @@ _RUNS_IN_FLIGHT = 32  # on a cluster, whose workers they keep busy between them
 _FROM_RESULT = ("cv_score", "test_score", "n_trials", "n_train", "n_test")
 _COLUMNS = (
     "cv_score", "test_score", "seconds", "n_trials", "trials_to_best", "n_train", "n_test",
-    "status", "reason",
+    "failed_trials", "capped_trials", "status", "reason",
 )  # fmt: skip
 
 
@@ -53,6 +54,7 @@ class _Entry(NamedTuple):
         return plan_search(make_problem(*self.data, options), self.model, options)
 
 
+@filters_restored()
 def compare(
     data: Any = BUNDLED,
     *,
@@ -85,7 +87,7 @@ def compare(
         Those of the command line: `trials` (200), `target`, `cv`, `scoring`, `jobs` and so on.
     """
     options.setdefault("trials", 200)
-    settings, observer = Options(**options), observer or Observer()
+    settings, observer = Options.of(options), observer or Observer()
     check_usable(out, resume=resume, manifest=MANIFEST)
     if repeats < 1:
         raise InputError(f"--repeats must be at least 1, not {repeats}")
@@ -107,7 +109,10 @@ def compare(
         identities[f"{entry.data_name}, {entry.model.name}, {entry.optimizer_name}:"] = (
             plan.identity
         )
-        notices += [f"{entry.data_name}: {notice}" for notice in plan.problem.notices]
+        notices += [
+            f"{entry.data_name}: {notice}"
+            for notice in (*plan.problem.notices, *entry.model.notices)
+        ]
     identity = {"contenders": list(identities), "settings": identities}
     notes: dict[str, Any] = {
         "baseline": baseline,
@@ -121,7 +126,8 @@ def compare(
             _check_budget(path, repeats, settings.trials)
         for rows, _ in datasets.values():
             observer.has_read(rows)
-        for notice in dict.fromkeys(notices):
+        notices = [*dict.fromkeys(notices), *(folder.notices if folder else ())]
+        for notice in notices:
             observer.notice(notice)
         observer.begin(path, len(runs), "runs", notes["scoring"])
         records = {}
@@ -133,9 +139,13 @@ def compare(
         if (results["status"] != "ok").all():
             raise InputError(f"every run failed. The first: {results['reason'][0]}")
         curves = [record.get("curve", []) for record in ordered]
-        comparison = Comparison(pd.concat([runs, results], axis=1), curves, **notes)
+        runs = pd.concat([runs, results], axis=1)
+        troubles = _troubles(runs)
+        comparison = Comparison(runs, curves, **notes, notices=notices + troubles)
         if folder:
             folder.finish(comparison.files())
+    for notice in troubles:
+        observer.notice(notice)
     if out is not None and report:
         write_report(out)
     return comparison
@@ -174,15 +184,32 @@ def _run(
         tuned = run_search(plan, folder)
     result: Mapping[str, Any] = tuned.result
     if result["test_score"] is None:
-        raise InputError("the held-out rows gave no score")
+        raise InputError(result["notices"][-1])
+    counts = result["trial_counts"]
     curve = np.fmax.accumulate([trial.score for trial in tuned.study.history])
     return {name: result[name] for name in _FROM_RESULT} | {
         "seconds": time.perf_counter() - start + tuned.study.replayed_seconds,
         "trials_to_best": int(np.argmax(curve == result["cv_score"])) + 1,
+        "failed_trials": sum(counts.get(status, 0) for status in ("failed", "timeout", "crashed")),
+        "capped_trials": counts.get("capped", 0),
         "curve": curve.tolist(),
         "status": "ok",
         "reason": "",
     }
+
+
+def _troubles(runs: pd.DataFrame) -> list[str]:
+    """A notice for each contender with runs or trials that went wrong."""
+    notices = []
+    for (data, name), own in runs.groupby([runs["data"], contender_names(runs)], sort=False):
+        if len(reasons := own["reason"][own["status"] != "ok"]):
+            count = f"{len(reasons)} of {len(own)} runs"
+            notices.append(f"{data}: {count} of {name} failed. The first: {reasons.iloc[0]}")
+        for column, what in (("failed_trials", "failed"), ("capped_trials", "were capped")):
+            if total := own[column].sum():
+                count = f"{total:.0f} of {own['n_trials'].sum():.0f} trials"
+                notices.append(f"{data}: {count} of {name} {what}")
+    return notices
 
 
 def _check_budget(out: Path, repeats: int, trials: int) -> None:

@@ -1,7 +1,6 @@
 """What a finished search is worth: its held-out scores, and what its report needs to show."""
 
 import io
-import math
 from typing import Any
 
 import numpy as np
@@ -19,22 +18,16 @@ _EXAMPLES = 8
 _EIGENFACE_IMAGES = 400
 
 
-def held_out_summary(problem: Problem, predictions: Predictions) -> dict[str, Any]:
-    """The score, and for classes the figures that expose a model which ignores the rare ones."""
-    train, test, truth, score = (
-        problem.train,
-        problem.test,
-        problem.truth,
-        problem.test_score(predictions),
-    )
-    summary: dict[str, Any] = {"test_score": score if math.isfinite(score) else None}
+def class_summary(problem: Problem, predictions: Predictions) -> dict[str, Any]:
+    """The held-out figures that expose a model which ignores the rare classes."""
+    train, test, truth = problem.train, problem.test, problem.truth
     if train.layout.classes is None:
-        return summary
+        return {}
     is_right = pd.Series(predictions.labels == truth)
     recalls = is_right.groupby(test.y.astype(str)).mean()
     counts = pd.Series(train.y).value_counts()
     order = dict.fromkeys([*map(str, train.layout.classes), *recalls.index])
-    return summary | {
+    return {
         "accuracy": float(is_right.mean()),
         "balanced_accuracy": float(recalls.mean()),
         "majority_accuracy": float(np.mean(truth == counts.index[0])),

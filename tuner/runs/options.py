@@ -1,11 +1,12 @@
 """The settings that searches and comparisons share. Importing this loads no heavy library."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any
 
 from tuner.errors import InputError
 from tuner.optimizers import OptimizerLike, check_name
+from tuner.space.ranges import is_whole
 from tuner.study.loop import Stops
 from tuner.study.workers import Placement
 
@@ -21,8 +22,8 @@ class Options:
     test: Any = None
     test_size: float | None = None
     train_per_class: int | None = None
-    cv: int = 5
-    scoring: str | None = None
+    cv: Any = 5
+    scoring: Any = None
     seed: int = 0
     optimizer: OptimizerLike = "aga"
     trials: int = 600
@@ -38,13 +39,28 @@ class Options:
             raise InputError("give only one of --test, --test-size and --train-per-class")
         if self.test_size is not None and not 0 < self.test_size < 1:
             raise InputError(f"--test-size must lie between 0 and 1, not {self.test_size}")
-        for name, least in (("cv", 2), ("seed", 0), ("train_per_class", 1), ("generation_size", 1)):
-            if (value := getattr(self, name)) is not None and not least <= value < 2**31:
-                flag = name.replace("_", "-")
-                raise InputError(f"--{flag} must be at least {least} and below 2**31, not {value}")
+        counts = {"seed": 0, "train_per_class": 1, "generation_size": 1}
+        if isinstance(self.cv, str) or not hasattr(self.cv, "split"):
+            counts["cv"] = 2
+        for name, least in counts.items():
+            value = getattr(self, name)
+            if (value is not None or name in ("cv", "seed")) and not (
+                is_whole(value) and least <= value < 2**31
+            ):
+                raise InputError(
+                    f"--{name.replace('_', '-')} must be a whole number of at least {least} "
+                    f"and below 2**31, not {value!r:.40}"
+                )
         if not callable(self.optimizer):
             check_name(self.optimizer)
         self.stops(), self.placement("threads")  # these check the rest
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "Options":
+        known = [field.name for field in fields(cls)]
+        for name in keywords.keys() - known:
+            raise InputError(f"there is no option {name!r}; the options are {', '.join(known)}")
+        return cls(**keywords)
 
     def stops(self) -> Stops:
         return Stops(self.trials, self.time_limit)

@@ -2,6 +2,7 @@
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,45 +11,80 @@ from tuner.data import Layout, load_like
 from tuner.data.labels import comparable
 from tuner.data.loading import Source
 from tuner.errors import InputError
+from tuner.model import TunedModel
 from tuner.runs.storage import load_model
 from tuner.scoring.metrics import METRICS
+from tuner.scoring.predictions import Predictions, positions_in
+from tuner.scoring.rule import Rule
 from tuner.study.folder import read_manifest
+from tuner.study.threads import filters_restored
 
 
+@filters_restored()
 def predict(
-    run: str | Path, data: Source, *, min_confidence: float | None = None, trust: bool = False
+    run: str | Path,
+    data: Source,
+    *,
+    min_confidence: float | None = None,
+    threshold: float | None = None,
+    trust: bool = False,
 ) -> pd.DataFrame:
     """A row per input row: `id`, `prediction` and, for a classifier, `probability_<class>`.
 
-    The prediction is missing where its probability is below `min_confidence`. If the data has
-    targets, ``attrs`` holds the `score` on all of them, its `scoring` and `n_scored`.
+    `threshold` replaces the stored one. The prediction is missing where its confidence is below
+    `min_confidence`. ``attrs`` holds the `rule` and the `notes`, and if the data has targets, the
+    `score` on all of them, its `scoring` and `n_scored`.
     """
-    if min_confidence is not None and not 0 <= min_confidence <= 1:
-        raise InputError(f"--min-confidence must lie between 0 and 1, not {min_confidence}")
     model, manifest = load_model(run, trust=trust), read_manifest(Path(run))
     try:
         layout, settings = Layout(**manifest["layout"]), manifest["settings"]
-        metric = METRICS[settings["scoring"]].replace(positive=settings["positive"])
+        # A user's own scorer is not stored, so the usual metric stands in for it.
+        metric = METRICS.get(settings["scoring"]) or METRICS["accuracy" if layout.classes else "r2"]
+        metric = metric.replace(positive=manifest.get("positive", settings["positive"]))
     except (KeyError, TypeError) as error:
         raise InputError(f"{run}/run.json is damaged: it does not describe the data") from error
-    has_probabilities = layout.classes is not None and hasattr(model, "predict_proba")
-    if min_confidence is not None and not has_probabilities:
-        raise InputError("--min-confidence needs a model that gives probabilities")
+    for option, value in (("--min-confidence", min_confidence), ("--threshold", threshold)):
+        if value is not None and not 0 <= value <= 1:
+            raise InputError(f"{option} must lie between 0 and 1, not {value}")
+        if value is not None and not hasattr(model, "predict_proba"):
+            raise InputError(f"{option} needs a model that gives probabilities")
     if layout.classes is not None:  # --refit-all may have added classes from a test file
         layout = dataclasses.replace(layout, classes=model.classes_.tolist())
+    if threshold is not None:
+        _move_threshold(model, threshold, metric.positive)
+
     rows = load_like(data, layout)
     predictions = model.predict_all(rows.X)
     table = pd.DataFrame({"id": rows.ids, "prediction": predictions.labels})
-    if has_probabilities:
-        probabilities = predictions.probabilities
-        names = [f"probability_{label}" for label in model.classes_]
-        table = pd.concat([table, pd.DataFrame(probabilities, columns=names)], axis=1)
-        if min_confidence is not None:
-            chosen = np.searchsorted(model.classes_, predictions.labels)
-            is_sure = probabilities[np.arange(len(rows)), chosen] >= min_confidence
-            table["prediction"] = table["prediction"].astype(object).where(is_sure, None)
-    table.attrs["notes"] = rows.notes
+    if predictions.probabilities is not None:
+        names = [f"probability_{label}" for label in predictions.classes]
+        table = pd.concat([table, pd.DataFrame(predictions.probabilities, columns=names)], axis=1)
+    if min_confidence is not None:
+        is_sure = _confidence(model.rule, predictions) >= min_confidence
+        table["prediction"] = table["prediction"].astype(object).where(is_sure, None)
+    table.attrs = {"notes": list(rows.notes), "rule": model.rule and model.rule.describe()}
     if rows.y is not None and len(labelled := np.flatnonzero(pd.notna(rows.y))):
-        score = metric(comparable(rows.y[labelled], layout.classes), predictions.take(labelled))
-        table.attrs |= {"score": score, "scoring": metric.name, "n_scored": len(labelled)}
+        truth = comparable(rows.y[labelled], layout.classes)
+        score, notices = metric.of_final(truth, predictions.take(labelled))
+        table.attrs["notes"] += notices
+        if score is not None:
+            table.attrs |= {"score": score, "scoring": metric.name, "n_scored": len(labelled)}
     return table
+
+
+def _move_threshold(model: TunedModel, threshold: float, positive: Any) -> None:
+    """A model of format 1 may name no positive class. The second then is."""
+    if len(model.classes_) != 2:
+        raise InputError(
+            f"--threshold is for two classes, but this model has {len(model.classes_)}"
+        )
+    positive = model.classes_.tolist()[1] if positive is None else positive
+    model.rule_ = dataclasses.asdict(Rule(positive, threshold))
+
+
+def _confidence(rule: Rule | None, predictions: Predictions) -> np.ndarray:
+    """Without a rule, as in format 1, it is the predicted class's probability."""
+    if rule is not None:
+        return rule.confidence(predictions)
+    chosen = positions_in(predictions.classes, predictions.labels)
+    return predictions.probabilities[np.arange(len(chosen)), chosen]

@@ -12,36 +12,36 @@ from tuner.data import Dataset, load_data, load_like, splits
 from tuner.data.dataset import listing
 from tuner.data.labels import as_classes, as_known_classes, comparable
 from tuner.data.loading import Source
+from tuner.data.splits import Split
 from tuner.errors import InputError
 from tuner.runs.options import Options
 from tuner.scoring.metrics import CLASSIFICATION, REGRESSION, Metric
-from tuner.scoring.predictions import Predictions
-from tuner.validation.folds import Split
 
 _TEST_SIZE = 0.25
 
 
 @dataclass(frozen=True)
 class Problem:
-    """`folds` gives the fold that validates each training row. Nothing is fitted on `test`."""
+    """`splits` divide the training rows. Nothing is fitted on `test`."""
 
     train: Dataset
     test: Dataset
-    folds: np.ndarray
+    splits: list[Split]
     metric: Metric
     notices: list[str]
 
     @cached_property
-    def splits(self) -> list[Split]:
-        return splits.as_splits(self.folds)
+    def folds(self) -> np.ndarray:
+        """The fold that validates each training row; of several, the last."""
+        folds = np.full(len(self.train), splits.NEVER_VALIDATED)
+        for fold, (_, validation) in enumerate(self.splits):
+            folds[validation] = fold
+        return folds
 
     @cached_property
     def truth(self) -> np.ndarray:
         """The held-out targets."""
         return comparable(self.test.y, self.train.layout.classes)
-
-    def test_score(self, predictions: Predictions) -> float:
-        return float(self.metric(self.truth, predictions))
 
     def all_rows(self) -> Dataset:
         """Training and held-out rows together."""
@@ -58,6 +58,11 @@ class Problem:
             "held-out data": _content(self.test),
             "folds": [self.folds],
         }
+        if any(
+            len(a) + len(b) != len(self.train) or (self.folds[b] != n).any()
+            for n, (a, b) in enumerate(self.splits)
+        ):
+            parts["folds"] = [rows for split in self.splits for rows in split]  # no partition
         return {name: _digest(arrays) for name, arrays in parts.items()}
 
 
@@ -123,11 +128,16 @@ def make_problem(data: Dataset, test: Dataset | None, options: Options) -> Probl
             raise InputError(f"no held-out class ({listing(unseen)}) is among the training rows")
         if unseen:
             notices.append(f"class {listing(unseen)} is held out only, so it counts as missed")
-    folds, fold_notices = splits.assign_folds(train, units, options.cv, seed)
-    return Problem(train, test, folds, _metric(train, options), notices + fold_notices)
+    if hasattr(options.cv, "split"):
+        folds = splits.by_splitter(train, options.cv)
+    else:
+        numbers, fold_notices = splits.assign_folds(train, units, options.cv, seed)
+        folds, notices = splits.as_splits(numbers), notices + fold_notices
+    return Problem(train, test, folds, _metric(data, options), notices)
 
 
 def _metric(data: Dataset, options: Options) -> Metric:
+    """The positive class follows from all of the data, so that it is the same for every split."""
     classes, positive = data.layout.classes, options.positive
     task, default = (REGRESSION, "r2") if classes is None else (CLASSIFICATION, "accuracy")
     metric = Metric.named(options.scoring or default, task)
@@ -137,7 +147,7 @@ def _metric(data: Dataset, options: Options) -> Metric:
         return metric
     if positive is None:
         rarer = min(reversed(classes), key=lambda label: (data.y == label).sum())
-        return metric.replace(positive=rarer) if metric.is_one_sided else metric
+        return metric.replace(positive=rarer)
     label = as_known_classes(pd.Series([str(positive)], dtype=object), classes)[0]
     if label not in classes:
         raise InputError(f"--positive {positive!r} is no class: choose from {listing(classes)}")

@@ -1,15 +1,14 @@
 """`search`: from data to a run folder."""
 
 import dataclasses
-import math
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from tuner.data.loading import Source, holds_images
+from tuner.errors import InputError
 from tuner.files import as_csv, as_json_text
 from tuner.models.baseline import untuned
 from tuner.models.model_space import ModelSpace
@@ -20,13 +19,14 @@ from tuner.runs import evaluation, storage
 from tuner.runs.observer import Observer
 from tuner.runs.options import Options
 from tuner.runs.problem import Problem, make_problem, read_data
-from tuner.runs.tuning import Tuned, fit, plan_search, run_search
+from tuner.runs.tuning import Tuned, fit_candidate, held_out_score, plan_search, run_search
 from tuner.study.folder import Folder, check_usable, new_folder
 from tuner.study.loop import Callback
-from tuner.study.threads import single_threaded
+from tuner.study.threads import filters_restored, single_threaded
 from tuner.study.trials import Trial
 
 
+@filters_restored()
 def search(
     data: Source = "digits",
     *,
@@ -40,7 +40,7 @@ def search(
     **options: Any,
 ) -> SearchResult:
     """What ``python -m tuner search`` does, with the same options. Returns `result.json`."""
-    start, settings, watcher = time.perf_counter(), Options(**options), observer or Observer()
+    start, settings, watcher = time.perf_counter(), Options.of(options), observer or Observer()
     check_usable(out, resume=resume)
     model = as_model_space(space or ("faces" if holds_images(data) else "improved_gaussian"))
     rows, test = read_data(data, settings, regression=model.is_regression)
@@ -51,6 +51,8 @@ def search(
         "data": rows.name,
         "space_name": model.name,
         "trials": settings.trials,
+        "positive": problem.metric.positive,
+        "notices": plan.notices,
         "n_folds": len(problem.splits),
         "layout": dataclasses.asdict(rows.layout),
         "import_folder": model.import_folder,
@@ -62,38 +64,38 @@ def search(
 
     with Folder(out, plan.identity, notes, resume=resume) as folder:
         watcher.has_read(rows)
+        plan.notices.extend(folder.notices)
+        if folder.earlier_result().get("refit_all") and not refit_all:
+            refit_all = True
+            plan.notices.append("the model is refitted on all rows, as it was before")
         for notice in plan.notices:
             watcher.notice(notice)
         watcher.begin(out, settings.trials, "trials", problem.metric.name)
         tuned = run_search(plan, folder, on_trial)
         result, pipeline = tuned.result, tuned.pipeline
+        result["baseline"], result["baseline_score"] = _baseline(problem, model, settings)
         with single_threaded():
-            result["baseline"], result["baseline_score"] = _baseline(problem, model)
             files = _files(problem, tuned)
         if refit_all:
-            pipeline = fit(plan, tuned.study.best_params, problem.all_rows()).deciding_like(
-                pipeline
-            )
+            pipeline = fit_candidate(plan, tuned.study.best_params, problem.all_rows())
         files[storage.MODEL_FILE] = storage.dumps(pipeline)
         result["run"], result["refit_all"] = str(out), refit_all
         result["seconds"] = round(time.perf_counter() - start, 3)
         folder.finish(files | {"result.json": as_json_text(result)})
+    for notice in result["notices"][len(plan.notices) :]:
+        watcher.notice(notice)
     if report:
         write_report(out)
     return result
 
 
-def _baseline(problem: Problem, rival: ModelSpace) -> tuple[str, float | None]:
-    model, train, score = (
-        untuned(rival).blueprint(problem.train.layout.image_shape),
-        problem.train,
-        math.nan,
-    )
-    with suppress(AttributeError, ValueError):  # such as a metric that needs probabilities
-        score = problem.test_score(
-            model.estimator.fit(train.X, train.y).predict_all(problem.test.X)
-        )
-    return model.name, score if math.isfinite(score) else None
+def _baseline(problem: Problem, rival: ModelSpace, options: Options) -> tuple[str, float | None]:
+    model = untuned(rival)
+    try:
+        plan = plan_search(problem, model, dataclasses.replace(options, optimizer="grid"))
+        return model.name, held_out_score(problem, fit_candidate(plan, {}, problem.train))[1]
+    except InputError:  # the search's own result must not be lost to its baseline
+        return model.name, None
 
 
 def _files(problem: Problem, tuned: Tuned) -> dict[str, str | bytes]:

@@ -9,15 +9,17 @@ from tuner import faces
 from tuner.errors import InputError, describe
 from tuner.kernels import KERNELS
 from tuner.model import TunedModel
+from tuner.models.adapters import NumberedClasses, Resampler
 from tuner.models.catalogue import MODELS, STEPS, importing_from
 from tuner.preprocessing import TableEncoder
-from tuner.study.folder import read_manifest
+from tuner.study.folder import read_manifest, versions
 
 MODEL_FILE = "model.skops"
 
 # Stored models name these by module and class, so neither name may change.
 _OWN_TYPES = (
-    TunedModel, TableEncoder, faces.Images, faces.Flatten, faces.Eigenfaces,
+    TunedModel, TableEncoder, NumberedClasses, Resampler,
+    faces.Images, faces.Flatten, faces.Eigenfaces,
     *STEPS.values(), *MODELS.values(), *KERNELS.values(),
 )  # fmt: skip
 _TRUSTED = {"numpy.dtype", *(f"{kind.__module__}.{kind.__name__}" for kind in _OWN_TYPES)}
@@ -56,6 +58,23 @@ def load_model(run: str | Path, *, trust: bool = False) -> Any:
     except InputError:
         raise
     except ImportError as error:
-        raise InputError(f"{path} needs the module {error.name}: put it in this folder") from error
+        remedy = _other_versions(manifest) or "put it in this folder, or install it"
+        raise InputError(f"{path} needs the module {error.name}: {remedy}") from error
     except (OSError, zipfile.BadZipFile, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is damaged ({describe(error)})") from error
+        cause = _other_versions(manifest) or "it is damaged"
+        raise InputError(f"{path} cannot be loaded ({describe(error)}): {cause}") from error
+
+
+def _other_versions(manifest: dict[str, Any]) -> str:
+    """A library's models are stored with its private parts, which change between versions."""
+    stored, installed = manifest.get("versions", {}), versions()
+    changed = [
+        f"{name} {stored[name]}, and this is {installed.get(name)}"
+        for name in ("scikit-learn", "skops")
+        if stored.get(name, installed.get(name)) != installed.get(name)
+    ]
+    return (
+        f"it was saved with {'; '.join(changed)}. Install that version, or search again"
+        if changed
+        else ""
+    )

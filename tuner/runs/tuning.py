@@ -1,6 +1,6 @@
 """One search: from a problem, a model and options to a fitted winner and what it is worth."""
 
-import warnings
+import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -10,14 +10,17 @@ import numpy as np
 from tuner.data import Dataset
 from tuner.errors import InputError, describe
 from tuner.model import TunedModel
+from tuner.models.adapters import keep_to_one_thread
 from tuner.models.model_space import ModelSpace, configured
 from tuner.optimizers import Optimizer, make_optimizer
 from tuner.report.result import SearchResult
 from tuner.runs import evaluation
 from tuner.runs.options import Options
 from tuner.runs.problem import Problem
-from tuner.scoring.calibration import fit_curve
-from tuner.scoring.predictions import Predictions, has_margins, joined
+from tuner.scoring.calibration import calibrated, fit_curve
+from tuner.scoring.metrics import CLASSIFICATION
+from tuner.scoring.predictions import Predictions, has_margins
+from tuner.scoring.rule import Rule, best_rule
 from tuner.space import Params
 from tuner.study.folder import Folder
 from tuner.study.loop import Callback, Result, Study, identity_of
@@ -52,17 +55,22 @@ def plan_search(problem: Problem, model: ModelSpace, options: Options) -> Plan:
     model = model.blueprint(train.layout.image_shape, options.seed)
     if metric.name != "accuracy":
         model = model.with_class_weights()
-    if metric.needs == "probabilities" and not hasattr(model.estimator, "predict_proba"):
-        raise InputError(f"the scoring {metric.name} needs probabilities, which this model lacks")
+    if metric.needs in ("margins", "probabilities") and not _has_evidence(model.estimator[-1]):
+        raise InputError(f"the scoring {metric.name} needs {metric.needs}, which this model lacks")
     validation = CrossValidation(model, train.X, train.y, problem.splits, {"score": metric})
     space, notices = checked_space(validation)
     optimizer = make_optimizer(
         options.optimizer, space, seed=options.seed, generation_size=options.generation_size
     )
-    identity = identity_of(
-        optimizer, scoring=metric.name, positive=metric.positive, prune=options.prune
-    ) | {"pipeline": model.description, "fingerprint": problem.fingerprint()}
-    return Plan(problem, options, validation, optimizer, identity, problem.notices + notices)
+    positive = metric.positive if metric.is_one_sided or options.positive is not None else None
+    identity = identity_of(optimizer, scoring=metric.name, positive=positive, prune=options.prune)
+    identity |= {"pipeline": model.description, "fingerprint": problem.fingerprint()}
+    notices = [*problem.notices, *model.notices, *notices]
+    return Plan(problem, options, validation, optimizer, identity, notices)
+
+
+def _has_evidence(model: Any) -> bool:
+    return has_margins(model) or hasattr(model, "predict_proba")
 
 
 def run_search(plan: Plan, folder: Folder | None, callback: Callback | None = None) -> Tuned:
@@ -72,17 +80,19 @@ def run_search(plan: Plan, folder: Folder | None, callback: Callback | None = No
         validation, plan.optimizer, options.stops(), options.placement(validation.prefers),
         folder=folder, callback=callback, prune=options.prune,
     ).run()  # fmt: skip
-    pipeline = fit(plan, study.best_params, problem.train)
-    with _refitting():
-        pipeline.__dict__.update(_calibration(plan, study.best_params, pipeline))
-        held_out = pipeline.predict_all(problem.test.X)
+    pipeline = fit_candidate(plan, study.best_params, problem.train)
+    held_out, test_score, notices = held_out_score(problem, pipeline)
     result: Any = {
         **study.summary(),
+        "notices": [*plan.notices, *study.troubles().values(), *notices],
+        "task": problem.metric.task,
         "scoring": problem.metric.name,
         "positive": problem.metric.positive,
         "cv_score": study.best_score,
         "cv_std": float(np.std(study.best.outcome.fold_scores, ddof=1)),
-        **evaluation.held_out_summary(problem, held_out),
+        "test_score": test_score,
+        **_rule_summary(pipeline.rule),
+        **evaluation.class_summary(problem, held_out),
         "on_edge": evaluation.edges(
             study.best_params, plan.optimizer.space, validation.model.space
         ),
@@ -93,27 +103,46 @@ def run_search(plan: Plan, folder: Folder | None, callback: Callback | None = No
     return Tuned(result, study, pipeline, held_out)
 
 
-def fit(plan: Plan, params: Params, data: Dataset) -> TunedModel:
+def held_out_score(
+    problem: Problem, pipeline: TunedModel
+) -> tuple[Predictions, float | None, list[str]]:
+    """The predictions, their score, and a notice if there is none."""
     with _refitting():
-        settings = plan.validation.refit_settings(params)
-        return configured(plan.validation.model.estimator, settings).fit(data.X, data.y)
+        predictions = pipeline.predict_all(problem.test.X)
+        score, notices = problem.metric.of_final(problem.truth, predictions)
+    return predictions, score, [f"the held-out {notice}" for notice in notices]
 
 
-def _calibration(plan: Plan, params: Params, pipeline: TunedModel) -> dict[str, Any]:
-    """From the winner's margins on rows that each fold did not train on."""
-    if plan.problem.train.layout.classes is None or not has_margins(pipeline[-1]):
-        return {}
-    folds = plan.validation.out_of_fold(params, ["labels", "margins"])
-    predictions = joined([fold.for_classes(pipeline.classes_) for fold in folds])
-    rows = np.concatenate([rows for _, rows in plan.problem.splits])
-    return {"calibration_": fit_curve(predictions, plan.problem.train.y[rows])}
+def fit_candidate(plan: Plan, params: Params, data: Dataset) -> TunedModel:
+    """A candidate fitted to some rows, with the calibration and the rule that its folds suggest."""
+    model, metric = plan.validation.model, plan.problem.metric
+    with _refitting():
+        pipeline = configured(model.estimator, plan.validation.refit_settings(params))
+        keep_to_one_thread(pipeline)
+        pipeline.fit(data.X, data.y)
+        is_wanted = not model.is_untuned or metric.needs == "probabilities"
+        if metric.task == CLASSIFICATION and _has_evidence(pipeline[-1]) and is_wanted:
+            predictions, truth = plan.validation.out_of_fold(params)
+            if predictions.probabilities is None:
+                pipeline.calibration_ = fit_curve(predictions, truth)
+                predictions = calibrated(predictions, pipeline.calibration_)
+            pipeline.rule_ = dataclasses.asdict(best_rule(metric, predictions, truth))
+    return pipeline
+
+
+def _rule_summary(rule: Rule | None) -> dict[str, Any]:
+    return {
+        "rule": rule and rule.describe(),
+        "threshold": rule.threshold if rule and rule.positive is not None else None,
+        "class_factors": {str(label): factor for label, factor in rule.factors} if rule else {},
+    }
 
 
 @contextmanager
 def _refitting() -> Iterator[None]:
-    """Fit as the trials did, whose warnings have been shown already."""
+    """Work as the trials did, and make one line of an error in the user's model."""
     try:
-        with single_threaded(), warnings.catch_warnings(action="ignore"):
+        with single_threaded():
             yield
     except InputError:
         raise

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_expit, softmax
 
-from tuner.scoring.predictions import Predictions
+from tuner.scoring.predictions import ABSENT, Predictions
 
 
 def fit_curve(predictions: Predictions, truth: np.ndarray) -> list[float]:
@@ -16,7 +16,7 @@ def fit_curve(predictions: Predictions, truth: np.ndarray) -> list[float]:
     margins, is_true = predictions.margins, truth[:, None] == predictions.classes
     if len(predictions.classes) == 2:  # the first column only mirrors the second
         margins, is_true = margins[:, 1], is_true[:, 1]
-    margins, is_true = margins.ravel(), is_true.ravel()
+    margins, is_true = margins[margins > ABSENT], is_true[margins > ABSENT]
     spread = float(margins.std()) or 1.0
     # Platt's softened targets keep the slope finite when the folds made no mistake.
     n_true, n_false = is_true.sum(), (~is_true).sum()

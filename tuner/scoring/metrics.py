@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 
-from tuner.errors import InputError
+from tuner.errors import InputError, describe
 from tuner.scoring.predictions import Predictions
+from tuner.space.ranges import as_json
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 
@@ -32,6 +33,8 @@ class Metric:
     #: Whether, with two classes, it depends on which is `positive`.
     is_one_sided: bool = False
     positive: Any = None
+    #: If it favours a rare class: the function that a threshold is chosen to maximise.
+    rule_goal: Callable[..., Any] | None = None
     #: A scorer's own arguments. Those with an entry per row are cut to the rows that are scored.
     params: Mapping[str, Any] = field(default_factory=dict)
     #: Whether a scorer may look into the pipeline, and not only at its predictions.
@@ -42,7 +45,13 @@ class Metric:
 
     @classmethod
     def named(cls, name: Any, task: str) -> "Metric":
-        if name not in METRICS:
+        """A metric of the table, or a user's ``scorer(estimator, X, y)``."""
+        if callable(name):
+            label = getattr(name, "__name__", None) or str(as_json(name))
+            return cls.of_scorer(name, f"{label}()" if label in METRICS else label).replace(
+                task=task
+            )
+        if not isinstance(name, str) or name not in METRICS:
             near = difflib.get_close_matches(str(name).lower(), METRICS)
             hint = " or ".join(near or ["accuracy", "f1", "roc_auc"])
             raise InputError(f"unknown scoring {name!r}; did you mean {hint}?")
@@ -51,9 +60,20 @@ class Metric:
         return METRICS[name]
 
     @classmethod
-    def of_scorer(cls, scorer: Callable[..., Any], name: str, *, is_standard: bool) -> "Metric":
-        """From a ``scorer(estimator, X, y)``. A standard one only calls the estimator's methods."""
+    def of_scorer(cls, scorer: Callable[..., Any], name: str) -> "Metric":
+        # scikit-learn's own scorers only call the estimator's methods.
+        is_standard = type(scorer).__module__.startswith("sklearn.")
         return cls(name, partial(_by_scorer, scorer), "source", needs_pipeline=not is_standard)
+
+    def of_final(self, truth: Any, predictions: Predictions) -> tuple[float | None, list[str]]:
+        """The score of a finished model, or a notice that says why there is none."""
+        try:
+            score = float(self(truth, predictions))
+        except Exception as error:
+            return None, [f"{self.name} could not be computed ({describe(error)})"]
+        if not math.isfinite(score):
+            return None, [f"{self.name} is not defined for these {len(truth)} rows"]
+        return score, []
 
     def row_shares(self, truth: np.ndarray, sample_weight: Any = None) -> np.ndarray:
         """How much each row counts, if the metric is a share of the rows that are right."""
@@ -103,12 +123,16 @@ def _of_labels(function: Callable[..., Any], sign: int = 1, **fixed: Any) -> Cal
     return score
 
 
-def _of_positive_labels(function: Callable[..., Any]) -> Callable[..., float]:
+def _macro(function: Callable[..., Any], **fixed: Any) -> Callable[..., float]:
+    return _of_labels(function, average="macro", zero_division=0, **fixed)
+
+
+def _of_positive_labels(function: Callable[..., Any], **fixed: Any) -> Callable[..., float]:
     """For the positive class of two, or averaged over more."""
 
     def score(truth: Any, predictions: Predictions, positive: Any, **options: Any) -> float:
         options |= {"labels": None if positive is None else [positive], "zero_division": 0}
-        return float(function(truth, predictions.labels, average="macro", **options))
+        return float(function(truth, predictions.labels, average="macro", **fixed, **options))
 
     return score
 
@@ -162,16 +186,31 @@ def _of_probabilities(
 
 def _classification_metrics() -> Iterator[Metric]:
     yield Metric("accuracy", _accuracy, is_share=True)
-    yield Metric("balanced_accuracy", _balanced_accuracy, is_share=True)
-    for name in ("f1", "jaccard", "precision", "recall"):
+    yield Metric(
+        "balanced_accuracy", _balanced_accuracy, is_share=True, rule_goal=_balanced_accuracy
+    )
+    # Recall alone would call every row positive, and precision alone only the surest one.
+    for name, rule_goal, macro_goal in (
+        ("f1", _of_positive_labels(metrics.f1_score), _macro(metrics.f1_score)),
+        ("jaccard", _of_positive_labels(metrics.jaccard_score), _macro(metrics.jaccard_score)),
+        (
+            "precision",
+            _of_positive_labels(metrics.fbeta_score, beta=0.5),
+            _macro(metrics.fbeta_score, beta=0.5),
+        ),
+        ("recall", _balanced_accuracy, _balanced_accuracy),
+    ):
         function = getattr(metrics, f"{name}_score")
-        yield Metric(name, _of_positive_labels(function), is_share=True, is_one_sided=True)
-        for average in ("macro", "micro", "weighted"):
-            averaged = _of_labels(function, average=average, zero_division=0)
-            yield Metric(f"{name}_{average}", averaged, is_share=True)
-    yield Metric("matthews_corrcoef", _of_labels(metrics.matthews_corrcoef))
-    yield Metric("positive_likelihood_ratio", _of_likelihood_ratio(0, 1), is_one_sided=True)
-    yield Metric("neg_negative_likelihood_ratio", _of_likelihood_ratio(1, -1), is_one_sided=True)
+        share = partial(Metric, is_share=True)
+        yield share(name, _of_positive_labels(function), is_one_sided=True, rule_goal=rule_goal)
+        yield share(f"{name}_macro", _macro(function), rule_goal=macro_goal)
+        for average in ("micro", "weighted"):
+            yield share(f"{name}_{average}", _of_labels(function, average=average, zero_division=0))
+    correlation = _of_labels(metrics.matthews_corrcoef)
+    yield Metric("matthews_corrcoef", correlation, rule_goal=correlation)
+    ratio = partial(Metric, is_one_sided=True, rule_goal=_balanced_accuracy)
+    yield ratio("positive_likelihood_ratio", _of_likelihood_ratio(0, 1))
+    yield ratio("neg_negative_likelihood_ratio", _of_likelihood_ratio(1, -1))
     for name in metrics.get_scorer_names():
         if hasattr(metrics.cluster, name):  # these compare two groupings of the rows
             yield Metric(name, _of_labels(getattr(metrics, name)))
@@ -189,8 +228,7 @@ def _classification_metrics() -> Iterator[Metric]:
         "neg_brier_score", _of_probabilities(metrics.brier_score_loss, -1), "probabilities"
     )
     for name in ("d2_log_loss_score", "d2_brier_score"):
-        if hasattr(metrics, name):  # the second came with scikit-learn 1.8
-            yield Metric(name, _of_probabilities(getattr(metrics, name)), "probabilities")
+        yield Metric(name, _of_probabilities(getattr(metrics, name)), "probabilities")
 
 
 def _regression_metrics() -> Iterator[Metric]:

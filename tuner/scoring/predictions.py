@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_ABSENT_MARGIN = -1e3  # of a class that a fold's model never saw
+EVERYTHING = ("labels", "margins", "probabilities")
+#: The margin of a class that a fold's model never saw.
+ABSENT = -1e30
 
 
 class Predictions(NamedTuple):
@@ -38,7 +40,7 @@ class Predictions(NamedTuple):
             wide[:, np.searchsorted(classes, self.classes)] = table
             return wide
 
-        margins = widened(self.margins, _ABSENT_MARGIN)
+        margins = widened(self.margins, ABSENT)
         return Predictions(self.labels, classes, margins, widened(self.probabilities, 0.0))
 
 
@@ -74,7 +76,7 @@ def predictions_of(model: Any, X: Any, needs: Collection[str]) -> Predictions:
     gets margins to calibrate.
     """
     source = (model, X)
-    if not {"labels", "margins", "probabilities"} & set(needs):
+    if set(EVERYTHING).isdisjoint(needs):
         return Predictions(None, source=source)
     if hasattr(model, "predict_all"):  # it has a quicker way to give them all
         return model.predict_all(X)._replace(source=source)

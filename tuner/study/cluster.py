@@ -1,5 +1,7 @@
 """Trials on a Dask cluster: the one at an address, or the one behind joblib's Dask backend."""
 
+import asyncio
+import math
 import multiprocessing
 import queue
 import threading
@@ -45,14 +47,30 @@ def cluster_workers(job: Job, scheduler: Any, limit: float | None) -> Iterator["
     with connected(scheduler) as client:
         # A plugin reaches each worker once, also those that join or are replaced later.
         resident = _Resident(pickled(job), limit)
-        client.register_plugin(resident)
+        with _talking_to_dask():
+            client.register_plugin(resident)
         cluster = _Cluster(client, resident.name)
         try:
             yield cluster
         finally:
             with suppress(Exception):  # the scheduler may be gone
-                client.cancel(list(cluster.running))
-                client.unregister_worker_plugin(resident.name)
+                if client.status == "running":
+                    client.cancel(list(cluster.running))
+                    client.unregister_worker_plugin(resident.name)
+
+
+@contextmanager
+def _talking_to_dask() -> Iterator[None]:
+    """Dask has many errors for a scheduler that is gone, depending on when it went."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, asyncio.CancelledError) as error:
+        raise InputError(
+            f"the Dask scheduler was lost, or could not run a trial ({describe(error)}). "
+            "Trials that are logged can be resumed"
+        ) from error
 
 
 class _Resident(distributed.WorkerPlugin):
@@ -104,27 +122,45 @@ class _Cluster:
         self.running: dict[Any, Task] = {}
 
     def run(self, tasks: Sequence[Task], deadline: float) -> Iterator[Done]:
+        if time.monotonic() < deadline:
+            with _talking_to_dask():
+                yield from self._run(tasks, deadline)
+
+    def _run(self, tasks: Sequence[Task], deadline: float) -> Iterator[Done]:
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         futures = self._client.map(_run_on_worker, [self._name] * len(tasks), tasks, pure=False)
         self.running = dict(zip(futures, tasks, strict=True))
         for future in futures:
             future.add_done_callback(finished.put)
         last_seen_workers = time.monotonic()
-        while self.running and time.monotonic() < deadline:
+        while self.running:
             stopping.check()
+            if time.monotonic() >= deadline:
+                self._cancel_unstarted()
+                deadline = math.inf
+                continue
             try:
-                future = finished.get(timeout=0.5)
+                future = finished.get(timeout=min(0.5, max(0, deadline - time.monotonic())))
             except queue.Empty:
                 if self._has_workers():
                     last_seen_workers = time.monotonic()
                 elif time.monotonic() - last_seen_workers > _WORKER_WAIT_SECONDS:
                     raise InputError("the Dask scheduler has had no workers for a minute") from None
             else:
-                yield self._result(future, self.running.pop(future))
+                if future in self.running:
+                    yield self._result(future, self.running.pop(future))
+
+    def _cancel_unstarted(self) -> None:
+        """As on one machine, the time limit lets running trials finish."""
+        started = self._client.get_metadata([self._name], {})
+        waiting = [f for f, task in self.running.items() if str(task.number) not in started]
+        self._client.cancel(waiting)
+        for future in waiting:
+            del self.running[future]
 
     def _has_workers(self) -> bool:
         if self._client.status != "running":
-            raise InputError("the connection to the Dask scheduler was lost")
+            raise ConnectionError("the connection is closed")
         return bool(self._client.nthreads())
 
     @staticmethod
@@ -133,7 +169,3 @@ class _Cluster:
             return future.result()
         except distributed.KilledWorker:
             return Done(task.number, Failure("crashed", "its workers died"), 0.0)
-        except Exception as error:
-            raise InputError(
-                f"the Dask cluster could not run a trial: {describe(error)}"
-            ) from error

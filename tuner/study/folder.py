@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Any, Self
 from filelock import FileLock, Timeout
 
 from tuner.errors import InputError
-from tuner.files import as_json_text, cannot_write, read_json, write_atomically
+from tuner.files import as_json_text, cannot_write, read_json, write_atomically, write_together
 from tuner.study.trials import Trial, trials_frame
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
 _LIBRARIES = ("aga-tuner", "numpy", "scikit-learn", "numba", "deap", "pandas", "skops")
 _LOCK = ".lock"
 _SYNC_SECONDS = 2.0  # a killed process loses nothing; a power cut, at most this much
@@ -31,7 +31,8 @@ class Folder:
     """A folder that this process alone writes to, until it is closed.
 
     `identity` is all that decides the results. A resumed folder must have the same, whereas
-    `notes` (budgets, paths, descriptions) may change and are stored afresh.
+    `notes` (budgets, paths, descriptions) may change. Until `finish`, a resumed folder gains
+    trials and nothing else, so an earlier result stays whole.
     """
 
     def __init__(
@@ -58,20 +59,32 @@ class Folder:
             raise cannot_write(self.path, error) from error
         try:
             check_usable(self.path, resume=resume, manifest=manifest)  # now that none can race us
+            self._header = as_json_text(
+                {"format": FORMAT, **identity, **notes, "versions": versions()}
+            )
+            self.notices = []
             if self._manifest.exists():
                 stored = read_manifest(self.path, manifest)
                 if changes := list(_changes({k: stored.get(k) for k in identity}, identity)):
                     raise InputError(f"cannot resume {self.path}: {'; '.join(changes)}")
-            header = {"format": FORMAT, **identity, **notes, "versions": _versions()}
-            write_atomically(self._manifest, as_json_text(header))
+            else:
+                write_atomically(self._manifest, self._header)
+                if resume:
+                    self.notices.append(f"{self.path} holds no run to resume, so this is a new one")
         except BaseException:
             self._lock.release()
             raise
 
+    def earlier_result(self) -> dict[str, Any]:
+        """The `result.json` that this run will replace, if any."""
+        path = self.path / "result.json"
+        return read_json(path) if path.exists() else {}
+
     def finish(self, files: Mapping[str, str | bytes]) -> None:
-        """Store a run's results, by file name and in the order given."""
-        for name, content in files.items():
-            write_atomically(self.path / name, content)
+        """Store a run's results by file name: all of them, or none."""
+        named = {self.path / name: content for name, content in files.items()}
+        write_together({self._manifest: self._header, **named})
+        (self.path / "report.html").unlink(missing_ok=True)  # it shows what was replaced
 
     def __enter__(self) -> Self:
         return self
@@ -149,12 +162,12 @@ def _changes(old: Any, new: Any, name: str = "") -> Iterator[str]:
             yield f"{name.removeprefix('settings ')} changed from {old!r:.80} to {new!r:.80}"
 
 
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
     for library in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
-            versions[library] = metadata.version(library)
-    return versions
+            found[library] = metadata.version(library)
+    return found
 
 
 class TrialLog:
@@ -162,18 +175,20 @@ class TrialLog:
 
     def __init__(self, folder: Folder) -> None:
         self.path = folder.path / "trials.jsonl"
-        trials, whole_bytes = _read_log(self.path)
+        trials, self._whole_bytes = _read_log(self.path)
         self.earlier = {trial.number: trial for trial in trials}
-        try:
-            self._file = self.path.open("ab", buffering=0)
-            self._file.truncate(whole_bytes)
-        except OSError as error:
-            raise cannot_write(self.path, error) from error
+        self._file: Any = None  # opened for the first new trial: a refused run writes nothing
         self._synced = time.monotonic()
+
+    def _open(self) -> Any:
+        file = self.path.open("ab", buffering=0)
+        file.truncate(self._whole_bytes)
+        return file
 
     def append(self, trial: Trial) -> None:
         line = (json.dumps(trial.to_record()) + "\n").encode()
         try:
+            self._file = self._file or self._open()
             while line:  # a nearly full disk takes a part
                 line = line[self._file.write(line) :]
             if time.monotonic() - self._synced > _SYNC_SECONDS:
@@ -186,7 +201,8 @@ class TrialLog:
             ) from error
 
     def close(self) -> None:
-        self._file.close()
+        if self._file:
+            self._file.close()
 
 
 def _read_log(path: Path) -> tuple[list[Trial], int]:

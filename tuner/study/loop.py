@@ -3,6 +3,7 @@
 import heapq
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -25,6 +26,12 @@ if TYPE_CHECKING:
 #: Called with each trial, in the order asked. Returning True stops the study.
 Callback = Callable[[Trial], bool | None]
 
+_TROUBLES = {
+    "failed": "failed",
+    "timeout": "timed out",
+    "crashed": "crashed",
+    "capped": "were capped",
+}
 _BAR_RANK = 10  # a candidate is hopeless if it is clearly behind the trial of this rank
 
 
@@ -74,7 +81,18 @@ class Result:
             "best_trial": self.best.number,
             "n_trials": len(self.history),
             "stop_reason": self.stop_reason,
+            "trial_counts": dict(Counter(trial.outcome.status for trial in self.history)),
         }
+
+    def troubles(self) -> dict[str, str]:
+        """A notice for each status of trials that went wrong."""
+        notices = {}
+        for status, what in _TROUBLES.items():
+            if reasons := [t.outcome.reason for t in self.history if t.outcome.status == status]:
+                winner = ", the winner among them" if self.best.outcome.status == status else ""
+                count = f"{len(reasons)} of {len(self.history)} trials {what}{winner}"
+                notices[status] = f"{count}. The first: {reasons[0]}"
+        return notices
 
     def __repr__(self) -> str:
         return (
@@ -139,6 +157,9 @@ class Study:
         self._earlier: Mapping[int, Trial] = self._log.earlier if self._log else {}
         if len(self._earlier) > stops.n_trials:
             raise InputError(f"the run already has {len(self._earlier)} trials: ask for no fewer")
+        # A tighter reason to stop must not cut a finished run shorter.
+        self._least_trials = folder.earlier_result().get("n_trials", 0) if folder else 0
+        self._stop_reason: str | None = None
         self._history: list[Trial] = []
         self._waiting: dict[int, Trial] = {}  # ended, but an earlier one has not
         self._leaders: list[tuple[Merit, int]] = []  # a heap of the best few
@@ -179,8 +200,10 @@ class Study:
         for trial in self._trials(candidates):
             self._waiting[trial.number] = trial
             while len(self._history) in self._waiting:
-                if reason := self._accept(self._waiting.pop(len(self._history))):
-                    return reason
+                reason = self._accept(self._waiting.pop(len(self._history)))
+                self._stop_reason = self._stop_reason or reason
+                if self._stop_reason and len(self._history) >= self._least_trials:
+                    return self._stop_reason
         if len(self._history) < start + len(candidates):
             self._keep_waiting()
             return "the time limit was reached"

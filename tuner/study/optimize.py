@@ -1,10 +1,11 @@
 """`optimize`: a study of a plain function."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tuner.errors import InputError
+from tuner.errors import InputError, TunerWarning
 from tuner.files import as_csv, as_json_text
 from tuner.optimizers import Optimizer, OptimizerLike, Outcome, make_optimizer
 from tuner.space import Params, SpaceLike
@@ -95,15 +96,20 @@ def run_study(
     resume: bool,
     callback: Callback | None = None,
     fingerprint: Mapping[str, str] | None = None,
+    notices: Iterable[str] = (),
 ) -> Result:
     """Run a study in memory, or with `out` in a run folder that holds its trials and winner."""
     identity = identity_of(optimizer) | {"fingerprint": fingerprint or {}}
     with open_folder(out, identity, {"trials": int(stops.n_trials)}, resume=resume) as folder:
+        notices = [*notices, *(folder.notices if folder else ())]
+        for notice in notices:
+            warnings.warn(notice, TunerWarning, stacklevel=3)
         result = Study(
             objective, optimizer, stops, placement, folder=folder, callback=callback
         ).run()
         if folder:
             summary = result.summary() | {"best_score": result.best_score}
+            summary["notices"] = [*notices, *result.troubles().values()]
             folder.finish(
                 {"trials.csv": as_csv(result.trials), "result.json": as_json_text(summary)}
             )

@@ -19,10 +19,11 @@ from tuner.errors import InputError, describe
 from tuner.study.job import Done, Failure, Job, Task
 from tuner.study.threads import single_threaded
 
-_ONE_THREAD = {
-    f"{library}_NUM_THREADS": "1"
-    for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
-}
+_ONE_THREAD = dict.fromkeys(
+    [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")]
+    + ["VECLIB_MAXIMUM_THREADS"],
+    "1",
+)
 _IDLE_SECONDS = 300
 _LONGEST_WAIT = 2e6  # seconds; the system counts milliseconds in 32 bits
 

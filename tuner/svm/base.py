@@ -4,6 +4,7 @@ import copy
 import numbers
 import warnings
 from collections.abc import Iterator, Mapping
+from itertools import combinations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tuner.errors import InputError
-from tuner.kernels import KERNELS, ImprovedGaussian, Kernel, KernelFunction
+from tuner.kernels import KERNELS, ImprovedGaussian, Kernel, KernelFunction, Linear
 from tuner.scoring.predictions import Predictions
 from tuner.svm import solver
 from tuner.svm.gram import Gram, Points, Rows
@@ -71,6 +72,7 @@ class KernelMachine(BaseEstimator):
     tol: float
     max_iter: int
     cache_size: float
+    dual_coef_: np.ndarray
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. ``kernel__sigma`` also reaches a default or named kernel."""
@@ -122,6 +124,21 @@ class KernelMachine(BaseEstimator):
             if not isinstance(value, float | numbers.Real) or not 0 < float(value) < np.inf:
                 raise InputError(f"{name} must be a positive number, not {value!r}")
         return solver.Limits(float(self.tol), int(max_iter), int(self.cache_size * 2**20) // 4)
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """With the linear kernel: each feature's weight, for each pair of classes."""
+        if not isinstance(self.kernel_, Linear):
+            raise AttributeError("coef_ is only available with the linear kernel")
+        counts = self._stored_pairs()[2]
+        sides = [
+            slice(end - count, end) for end, count in zip(counts.cumsum(), counts, strict=True)
+        ]
+        betas, vectors = self.dual_coef_, self.support_vectors_
+        return np.array([
+            betas[b - 1, sides[a]] @ vectors[sides[a]] + betas[a, sides[b]] @ vectors[sides[b]]
+            for a, b in combinations(range(len(counts)), 2)
+        ])  # fmt: skip
 
     def cap_message(self) -> str:
         return f"the solver stopped at max_iter={self.max_iter}; scale the data or lower C"
@@ -181,7 +198,10 @@ def as_kernel(kernel: KernelFunction | str | None) -> KernelFunction:
     if isinstance(kernel, type):
         raise InputError(f"kernel must be an object, not a class: write {kernel.__name__}()")
     if not callable(kernel):
-        raise InputError(f"kernel must be callable or one of {', '.join(KERNELS)}, not {kernel!r}")
+        hint = " (scikit-learn's rbf is our gaussian)" if str(kernel) == "rbf" else ""
+        raise InputError(
+            f"kernel must be callable or one of {', '.join(KERNELS)}, not {kernel!r}{hint}"
+        )
     return kernel
 
 

@@ -81,7 +81,7 @@ class KernelSVR(RegressorMixin, KernelMachine):
 
     def adopt(self, solution: Solution, targets: Targets) -> Self:
         support, machine = self._keep_support(solution), solution.machine
-        self.dual_coef_: np.ndarray = machine.betas[:, support] / solution.gram.unit
+        self.dual_coef_ = machine.betas[:, support] / solution.gram.unit
         self.intercept_: np.ndarray = machine.biases
         self.n_iter_ = max(1, int(machine.steps[0]))
         return self

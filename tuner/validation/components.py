@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
-from sklearn.base import clone
 from sklearn.decomposition import PCA
 
 from tuner.models.model_space import ModelSpace
@@ -33,7 +32,7 @@ _PER_COMPONENT = (
 
 def searched_count(step: Step) -> str | None:
     """The path of a PCA's `n_components`, if that is searched."""
-    path = f"{step.name}__n_components"
+    path = step.path("n_components")
     is_pca = type(step.template) in (PCA, PrincipalComponents) and step.name not in step.searched
     return path if is_pca and path in step.searched else None
 
@@ -68,10 +67,10 @@ class WholePCA(Step):
             return {}
         n_rows, n_columns = np.shape(rows)
         is_tall = n_columns <= 1000 and n_rows >= 10 * n_columns
-        return {f"{self.name}__svd_solver": "covariance_eigh" if is_tall else "full"}
+        return {self.path("svd_solver"): "covariance_eigh" if is_tall else "full"}
 
     def apply(self, data: FoldData, settings: Params, fit_params: Mapping[str, Any]) -> FoldData:
-        pca = clone(self.template).set_params(**self.own(self.exact_settings(data.train)))
+        pca = self.build(self.exact_settings(data.train))
         if data.fitted is None and _has_quicker_twin(pca, data.train):
             pca = PrincipalComponents()
         # ARPACK, which `auto` means for sparse rows, cannot give the last component.

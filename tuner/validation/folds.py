@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from tuner.data.splits import Split
 from tuner.space import Params
 from tuner.validation.cache import Cache
 from tuner.validation.rows import count_rows, take, take_aligned, take_columns
 from tuner.validation.steps import FoldData, Step
-
-Split = tuple[np.ndarray, np.ndarray]
 
 #: Megabytes of transformed folds that each worker process may keep.
 CACHE_SIZE = 512

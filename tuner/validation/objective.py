@@ -3,7 +3,7 @@
 import math
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
 
@@ -16,8 +16,9 @@ from tuner import stopping
 from tuner.errors import TunerWarning, describe
 from tuner.models.model_space import ModelSpace
 from tuner.optimizers import Outcome
+from tuner.scoring.calibration import calibrated, fit_curve
 from tuner.scoring.metrics import Metric
-from tuner.scoring.predictions import Predictions, predictions_of
+from tuner.scoring.predictions import EVERYTHING, Predictions, joined, predictions_of
 from tuner.space import Params
 from tuner.svm import KernelSVC
 from tuner.svm.base import KernelMachine
@@ -58,8 +59,8 @@ class CrossValidation:
         self.model, self._metrics, self._goal = model, metrics, goal
         self._parts, self._details = ("test", "train") if train_scores else ("test",), details
         self._config = sklearn.get_config()
-        estimator, paths = model.estimator, list(map(model.path_of, model.space.names))
-        *leading, self.model_step = steps_of(estimator, paths, fit_params or {})
+        estimator = model.estimator
+        *leading, self.model_step = steps_of(model, fit_params or {})
         self._step_names = [step.name for step in (*leading, self.model_step)]
         has_tags = hasattr(estimator, "__sklearn_tags__")
         self.folds = Folds(
@@ -99,7 +100,7 @@ class CrossValidation:
         with self._configured():
             self._fit_shared()
             settings = self.model.translate(params)
-            for fold, fitted in enumerate(self._fitter.fit_each(settings)):
+            for fold, fitted in enumerate(self._fit_each(settings)):
                 results.append(self._score_fold(fitted, fold, settings))
                 # A scorer that returns a dict is followed by its first entry, unless one is named.
                 numbers = results[-1].numbers
@@ -127,13 +128,42 @@ class CrossValidation:
             details,
         )
 
-    def out_of_fold(self, params: Params, needs: Sequence[str]) -> list[Predictions]:
-        """Each fold's predictions for its validation rows."""
+    def _fit_each(self, settings: Params) -> Iterable[FoldModel]:
+        """If a metric needs probabilities that the model lacks, they are made from its margins.
+
+        Each fold's curve is then fitted to the other folds, and never to the rows that it scores.
+        """
+        models = self._fitter.fit_each(settings)
+        needs_probabilities = self._metrics[self._goal].needs == "probabilities"
+        if not needs_probabilities or hasattr(self.model_step.build(settings), "predict_proba"):
+            return models
+        fitted = list(models)
+        parts, truths = self._held_back(fitted, settings)
+        for fold, part in enumerate(parts):
+            others = [n for n in range(len(parts)) if n != fold]
+            truth = np.concatenate([truths[n] for n in others])
+            curve = fit_curve(joined([parts[n] for n in others]), truth)
+            fitted[fold] = fitted[fold]._replace(predictions=calibrated(part, curve))
+        return fitted
+
+    def out_of_fold(self, params: Params) -> tuple[Predictions, np.ndarray]:
+        """A candidate's predictions for the validation rows of all folds, and their targets."""
         settings = self.model.translate(params)
-        return [
-            fitted.predictions or self._predict(fitted, fold, settings, "test", needs)
-            for fold, fitted in enumerate(self._fitter.fit_each(settings))
+        parts, truths = self._held_back(self._fitter.fit_each(settings), settings)
+        return joined(parts), np.concatenate(truths)
+
+    def _held_back(
+        self, models: Iterable[FoldModel], settings: Params
+    ) -> tuple[list[Predictions], list[np.ndarray]]:
+        """Each fold's predictions, with a column for every class, and its targets."""
+        parts = [
+            fitted.predictions or self._predict(fitted, fold, settings, "test", EVERYTHING)
+            for fold, fitted in enumerate(models)
         ]
+        if parts[0].classes is not None:
+            classes = np.unique(self.folds.y)
+            parts = [part.for_classes(classes) for part in parts]
+        return parts, [take(self.folds.y, rows) for _, rows in self.folds.splits]
 
     def refit_settings(self, params: Params) -> Params:
         """A candidate's settings, and those that make a refit as exact as its folds were."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from tuner.errors import InputError
 from tuner.kernels import KERNELS, Kernel, is_positive_definite
-from tuner.space import Choice, Params, Space
+from tuner.space import Params, Space
 from tuner.study.threads import single_threaded
 from tuner.svm.base import KernelMachine, as_kernel, dense
 from tuner.validation import components
@@ -22,6 +22,7 @@ _PROBE_ROWS = 24
 
 def checked_space(objective: CrossValidation) -> tuple[Space, list[str]]:
     """The space to search, and notices for the user. Raises `InputError` for a hopeless one."""
+    _check_svm(objective)
     _check_names(objective, objective.model.space)
     with single_threaded():  # folds that are fitted here are kept for the trials
         space, notices = _within_components(objective)
@@ -34,6 +35,18 @@ def _probes(objective: CrossValidation, space: Space, count: int) -> Iterator[Pa
     corners = [[gene] * len(space) for gene in (0.5, 0.0, 1.0)]
     for genes in corners + [[draw() for _ in space] for _ in range(count)]:
         yield objective.model.translate(space.params(space.decode(genes)))
+
+
+def _check_svm(objective: CrossValidation) -> None:
+    """Refuse what would fail our SVM in every trial that it is in."""
+    step, y = objective.model_step, objective.folds.y
+    if not all(isinstance(form, KernelMachine) for form in step.forms(objective.model)):
+        return
+    for kernel in _kernels(objective):
+        as_kernel(kernel)
+    if np.ndim(y) != 1 and np.shape(y)[1:] != (1,):
+        found = "None" if y is None else f"an array of shape {np.shape(y)}"
+        raise InputError(f"y should be a 1d array, got {found} instead")
 
 
 def _check_names(objective: CrossValidation, space: Space) -> None:
@@ -55,7 +68,7 @@ def _kernel_notices(objective: CrossValidation, space: Space) -> list[str]:
     """Try a user's kernel on real rows at several points of its ranges."""
     step, rows = objective.model_step, None
     notices: list[str] = []
-    if not any(_may_be_custom(value) for value in _kernel_sources(objective)):
+    if not any(map(_may_be_custom, _kernels(objective))):
         return notices
     for params in _probes(objective, space, 12):
         model = step.build(params)
@@ -75,17 +88,14 @@ def _kernel_notices(objective: CrossValidation, space: Space) -> list[str]:
     return notices[:1]
 
 
-def _kernel_sources(objective: CrossValidation) -> Iterator[Any]:
+def _kernels(objective: CrossValidation) -> list[Any]:
+    """Whatever a candidate's kernel may be."""
     step, model = objective.model_step, objective.model
-    choices = [
-        kind for path in step.searched for kind in model.space.ranges_of(model.name_at(path))
-    ]
-    values = [value for kind in choices if isinstance(kind, Choice) for value in kind.values]
-    for value in (step.template, *values, *model.kernels.values()):
-        kernel = getattr(value, "kernel", value)
-        # Other models call a plain function once per pair of rows, or not as a kernel at all.
-        if isinstance(kernel, Kernel) or isinstance(step.template, KernelMachine):
-            yield kernel
+    forms = step.forms(model)
+    kernels = model.choices_at(step.path("kernel")) or [getattr(f, "kernel", None) for f in forms]
+    # Other models call a plain function once per pair of rows, or not as a kernel at all.
+    is_ours = any(isinstance(form, KernelMachine) for form in forms)
+    return [kernel for kernel in kernels if is_ours or isinstance(kernel, Kernel)]
 
 
 def _may_be_custom(kernel: Any) -> bool:

@@ -1,20 +1,20 @@
 """Which of a search's `fit` arguments go to the splitter, the estimator and each scorer."""
 
 import inspect
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import sklearn
 from sklearn.base import ClassifierMixin, is_classifier
-from sklearn.metrics import check_scoring, get_scorer
+from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 
-from tuner.errors import InputError
+from tuner.errors import InputError, TunerWarning
 from tuner.scoring.metrics import METRICS, Metric
 
-_STANDARD_SCORER = type(get_scorer("accuracy"))
 #: Ours are much quicker than scikit-learn's scorers of these names, and give the same.
 _QUICK_METRICS = ("accuracy", "balanced_accuracy")
 
@@ -57,6 +57,11 @@ def route(
             label: weights if weights and _takes_weights(scorer, estimator) else {}
             for label, scorer in scorers.items()
         }
+        for label in (label for label, extra in extras.items() if weights and not extra):
+            message = (
+                f"the scorer {scorers[label]} takes no sample_weight: its scores are unweighted"
+            )
+            warnings.warn(message, TunerWarning, stacklevel=4)
     metrics = {
         label: _metric(estimator, one, scorers[label], y).replace(params=dict(extras[label]))
         for label, one in given.items()
@@ -102,8 +107,7 @@ def _metric(estimator: Any, scoring: Any, scorer: Any, y: Any) -> Metric:
         scoring = "accuracy"
     if scoring in _QUICK_METRICS and is_classifier(estimator) and np.ndim(y) == 1:
         return METRICS[scoring]
-    is_standard = scoring is None or type(scorer) is _STANDARD_SCORER
-    return Metric.of_scorer(scorer, "score", is_standard=is_standard)
+    return Metric.of_scorer(scorer, "score")
 
 
 def _takes_weights(scorer: Any, estimator: Any) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import _safe_indexing  # public, in spite of its name
 
 
 def count_rows(data: Any) -> int:
@@ -27,6 +28,8 @@ def take(data: Any, rows: np.ndarray) -> Any:
         return data.tocsr()[rows]
     if isinstance(data, list | tuple):
         return [data[row] for row in rows]
+    if type(data).__module__.startswith(("pyarrow", "polars")):
+        return _safe_indexing(data, rows)
     return (data if hasattr(data, "shape") else np.asarray(data))[rows]
 
 

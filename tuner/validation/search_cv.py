@@ -17,13 +17,14 @@ from sklearn.utils import check_random_state, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from tuner.errors import InputError, TunerWarning
+from tuner.errors import InputError
 from tuner.models.model_space import ModelSpace, configured, settings_of
 from tuner.optimizers import OptimizerLike, make_optimizer
 from tuner.space import Space, SpaceLike
 from tuner.space.ranges import as_json
 from tuner.study.loop import Result, Stops
 from tuner.study.optimize import run_study
+from tuner.study.threads import filters_restored
 from tuner.study.workers import Placement
 from tuner.validation.cv_results import cv_results
 from tuner.validation.objective import CrossValidation
@@ -108,6 +109,7 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         self.out = out
         self.resume = resume
 
+    @filters_restored()
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Search, then refit. `params` may hold `groups`, `sample_weight` and fit parameters."""
         X, y = indexable(X, y)
@@ -151,20 +153,14 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         stops = Stops(self.n_trials if self.n_iter is None else self.n_iter, self.time_limit)
         placement = Placement(self.n_jobs, objective.prefers, self.trial_time_limit)
         space, notices = checked_space(objective)
-        for notice in notices:
-            warnings.warn(notice, TunerWarning, stacklevel=3)
         optimizer = make_optimizer(self.optimizer, space, seed=self._seed())
         result = run_study(
             objective, optimizer, stops, placement, out=self.out, resume=self.resume,
-            fingerprint=fingerprint() if self.out else None,
+            fingerprint=fingerprint() if self.out else None, notices=notices,
         )  # fmt: skip
-        if failed := [trial.outcome.reason for trial in result.history if np.isnan(trial.score)]:
-            message = (
-                f"{len(failed)} of {len(result.history)} trials failed. The first: {failed[0]}"
-            )
-            warnings.warn(message, FitFailedWarning, stacklevel=3)
-        if capped := [t.outcome.reason for t in result.history if t.outcome.status == "capped"]:
-            warnings.warn(f"in {len(capped)} trials, {capped[0]}", ConvergenceWarning, stacklevel=3)
+        for status, notice in result.troubles().items():
+            kind = ConvergenceWarning if status == "capped" else FitFailedWarning
+            warnings.warn(notice, kind, stacklevel=4)
         return result
 
     def _seed(self) -> int:

@@ -1,13 +1,15 @@
 """An estimator seen as a chain of steps, and which of a candidate's settings reach each step."""
 
 import numbers
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
 from tuner.model import TunedModel
-from tuner.models.model_space import configured
+from tuner.models.adapters import Resampler, keep_to_one_thread
+from tuner.models.model_space import ModelSpace, configured
 from tuner.space import Params
 from tuner.validation.rows import private_copy
 
@@ -39,6 +41,9 @@ class Step:
         #: The paths of the searched parameters that reach this step.
         self.searched = [path for path in searched if path == name or path.startswith(self._prefix)]
 
+    def path(self, parameter: str) -> str:
+        return self._prefix + parameter
+
     def own(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """The entries meant for this step, under the names that it knows them by."""
         size = len(self._prefix)
@@ -48,12 +53,18 @@ class Step:
         """The step's estimator, which a candidate may replace. Not a copy."""
         return settings.get(self.name, self.template)
 
+    def forms(self, model: ModelSpace) -> list[Any]:
+        """Every estimator that the step may be."""
+        return model.choices_at(self.name) or [self.template]
+
     def build(self, settings: Params) -> Any:
         """A new estimator with a candidate's settings, or None for a step that is skipped."""
         base = self.base(settings)
         if base is None or isinstance(base, str):
             return None
-        return configured(base, self.own(settings))
+        estimator = configured(base, self.own(settings))
+        keep_to_one_thread(estimator)
+        return estimator
 
     def signature(self, settings: Params) -> Hashable:
         """Equal for candidates that configure this step alike."""
@@ -66,7 +77,9 @@ class Step:
 
 def transformed(data: FoldData, transformer: Any, fit_params: Mapping[str, Any]) -> FoldData:
     train, y, validation, fitted = data
-    if transformer is not None:
+    if isinstance(transformer, Resampler):
+        train, y = transformer.fit_resample(train, y)
+    elif transformer is not None:
         if not type(transformer).__module__.startswith("tuner."):
             train, validation = private_copy(train), private_copy(validation)
         if hasattr(transformer, "fit_transform"):
@@ -82,14 +95,19 @@ def _identity(value: Any) -> Hashable:
     return (type(value), value) if isinstance(value, numbers.Number | str) else id(value)
 
 
-def steps_of(estimator: Any, searched: list[str], fit_params: Iterable[str]) -> list[Step]:
+def steps_of(model: ModelSpace, fit_params: Collection[str]) -> list[Step]:
     """The estimator's steps, or the estimator as one step if they cannot be fitted separately."""
+    estimator, searched = model.estimator, list(map(model.path_of, model.space.names))
+    whole = [Step("", estimator, searched)]
     # Another subclass, such as imbalanced-learn's, may resample between steps or predict otherwise.
-    if type(estimator) in (Pipeline, TunedModel):
-        steps = [Step(name, step, searched) for name, step in estimator.steps]
-        # Unless every fit parameter names its step, only the pipeline knows where each one goes.
-        prefixes = tuple(f"{step.name}__" for step in steps)
-        are_addressed = all(name.startswith(prefixes) for name in fit_params)
-        if are_addressed and sum(len(step.searched) for step in steps) == len(searched):
-            return steps
-    return [Step("", estimator, searched)]
+    if type(estimator) not in (Pipeline, TunedModel):
+        return whole
+    steps = [Step(name, step, searched) for name, step in estimator.steps]
+    ends_in_model = all(hasattr(last, "fit") for last in steps[-1].forms(model))
+    # Under metadata routing, or without a step's name, only the pipeline knows where one goes.
+    prefixes = (
+        () if get_config()["enable_metadata_routing"] else tuple(f"{s.name}__" for s in steps)
+    )
+    are_addressed = all(name.startswith(prefixes) for name in fit_params)
+    reach_steps = sum(len(step.searched) for step in steps) == len(searched)
+    return steps if ends_in_model and are_addressed and reach_steps else whole
