@@ -106,7 +106,7 @@ class _Threads:
         self._computes = computes
         self._tasks: queue.SimpleQueue[tuple[Task, float] | None] = queue.SimpleQueue()
         self._results: queue.SimpleQueue[Done | BaseException | None] = queue.SimpleQueue()
-        self._is_over = threading.Event()
+        self._is_over, self._have_left = threading.Event(), threading.Semaphore(0)
 
     def __enter__(self) -> "_Threads":
         # With one job joblib would use the caller's thread, which must stay free for Ctrl-C.
@@ -125,6 +125,7 @@ class _Threads:
                     self._results.put(runner(task) if time.monotonic() < deadline else None)
                 except BaseException as error:
                     self._results.put(error)
+        self._have_left.release()
 
     def run(self, tasks: Sequence[Task], deadline: float) -> Iterator[Done]:
         for task in tasks:
@@ -150,6 +151,7 @@ class _Threads:
         self.stop()
         for _runner in self._runners:
             self._tasks.put(None)
-        waiter = threading.Thread(target=list, args=(self._calls,), daemon=True)
-        waiter.start()
-        waiter.join(0.5)  # a task that does not check the flag is left to end by itself
+        # joblib takes 10 ms to notice that its calls have ended, so it tidies up by itself.
+        threading.Thread(target=list, args=(self._calls,), daemon=True).start()
+        # A task that does not check the flag is left to end by itself.
+        all(self._have_left.acquire(timeout=0.5) for _runner in self._runners)

@@ -19,6 +19,7 @@ from tuner.scoring.predictions import Predictions
 from tuner.svm import solver
 from tuner.svm.gram import Gram, Points, Rows
 
+_NUMBERS = (float, int, numbers.Real)  # the plain types first, which are far quicker to check
 _VALUES_AT_ONCE = 2**19  # of the rows to predict, which are converted a block at a time
 
 
@@ -46,6 +47,7 @@ class Solution(NamedTuple):
     points: Points
     starts: np.ndarray
     machine: solver.Machine
+    max_values: int
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -119,9 +121,9 @@ class KernelMachine(BaseEstimator):
     def limits(self) -> solver.Limits:
         """The solver's limits, once the parameters are known to make sense."""
         max_iter = 2**62 if self.max_iter == -1 else self.max_iter  # no cap, as in SVC
-        for name in ("C", "tol", "max_iter", "cache_size"):
-            value = max_iter if name == "max_iter" else getattr(self, name)
-            if not isinstance(value, float | numbers.Real) or not 0 < float(value) < np.inf:
+        given = {"C": self.C, "tol": self.tol, "max_iter": max_iter, "cache_size": self.cache_size}
+        for name, value in given.items():
+            if not isinstance(value, _NUMBERS) or not 0 < float(value) < np.inf:
                 raise InputError(f"{name} must be a positive number, not {value!r}")
         return solver.Limits(float(self.tol), int(max_iter), int(self.cache_size * 2**20) // 4)
 
@@ -145,7 +147,7 @@ class KernelMachine(BaseEstimator):
 
     def _keep_support(self, solution: Solution) -> np.ndarray:
         """Store the kernel and the support vectors. Returns their positions in the solution."""
-        gram, points, _, machine = solution
+        gram, points, machine = solution.gram, solution.points, solution.machine
         support = np.flatnonzero(machine.betas.any(axis=0))
         self.kernel_, self.n_features_in_ = clone(gram.kernel, safe=False), len(points.centre)
         self.support_, self.support_vectors_ = (

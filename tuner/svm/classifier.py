@@ -88,7 +88,8 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         problem = solver.DualProblem(
             points, targets.starts, costs, np.zeros(len(costs)), margin=1.0
         )
-        return Solution(gram, points, targets.starts, solver.train(gram, problem, limits))
+        machine = solver.train(gram, problem, limits)
+        return Solution(gram, points, targets.starts, machine, limits.max_values)
 
     def _class_factors(self, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
         if self.class_weight == "balanced":  # spelled out, as a search needs it for every fit

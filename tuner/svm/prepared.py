@@ -27,8 +27,9 @@ class FoldFit(NamedTuple):
 
     def predictions(self) -> Predictions:
         """Those for the validation rows."""
-        queries = Points(self.validation, self.solution.points.centre)
-        tallies = solver.decide(*self.solution, queries, self.model.limits().max_values)
+        gram, points, starts, machine, max_values = self.solution
+        queries = Points(self.validation, points.centre)
+        tallies = solver.decide(gram, points, starts, machine, queries, max_values)
         return self.model.read_tallies(tallies[..., : len(queries)], self.targets.values)
 
     def estimator(self, train: Any) -> KernelMachine:

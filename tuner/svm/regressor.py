@@ -77,7 +77,7 @@ class KernelSVR(RegressorMixin, KernelMachine):
         # A row's two coefficients become one, in the target's own unit.
         betas = machine.betas.reshape(2, -1).sum(axis=0, keepdims=True) * scale
         machine = machine._replace(betas=betas, biases=machine.biases * scale + centre)
-        return Solution(gram, points, np.array([0, n_rows, n_rows]), machine)
+        return Solution(gram, points, np.array([0, n_rows, n_rows]), machine, limits.max_values)
 
     def adopt(self, solution: Solution, targets: Targets) -> Self:
         support, machine = self._keep_support(solution), solution.machine

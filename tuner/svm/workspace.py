@@ -55,6 +55,11 @@ def kernel_memory(size: int) -> np.ndarray:
     return memory[:size]
 
 
+def _has_small_pairs(problem: DualProblem) -> bool:
+    n_classes = np.count_nonzero(np.diff(problem.starts))
+    return bool(2 * len(problem.costs) <= pairs.WHOLE_PAIR * n_classes)
+
+
 class Workspace:
     """Cached kernel rows and scratch arrays. A thread may use only one at a time."""
 
@@ -75,8 +80,7 @@ class Workspace:
         self._scratch = pairs.Scratch(memory[-set_values:], doubles, integers, size)
         ledger = np.empty((6, stride), np.int64)
         ledger.fill(-1)
-        has_small_pairs = 2 * n_rows <= pairs.WHOLE_PAIR * (len(set(problem.starts.tolist())) - 1)
-        is_one_block = capacity == stride and (n_rows <= _ONE_BLOCK or has_small_pairs)
+        is_one_block = capacity == stride and (n_rows <= _ONE_BLOCK or _has_small_pairs(problem))
         points = problem.points
         self._kernel = pairs.KernelRows(
             cache, ledger, is_one_block, points.rows, points.panels, gram.formula
