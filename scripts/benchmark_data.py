@@ -37,7 +37,9 @@ def source_of(name: str, folder: Path) -> tuple[str, str | None]:
 
 def load(name: str, folder: Path) -> Dataset:
     source, target = source_of(name, folder)
-    return load_data(source, target=target, regression=name == "concrete")
+    return load_data(
+        source, target=target, task="regression" if name == "concrete" else "classification"
+    )
 
 
 def load_matrix(name: str, folder: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -114,7 +114,7 @@ def model_run(section: str, name: str, optimizer: str, seed: int, folder: Path) 
         Path(scratch, "boosting.toml").write_text(BOOSTING)
         space = Path(scratch, "boosting.toml") if section == "boosting" else section
         runs = compare(
-            (data.X if data.layout.text_features else data.X.to_numpy(), y),
+            (data.X if data.schema.text_features else data.X.to_numpy(), y),
             spaces={"space": _recipe() if optimizer == "recipe" else space},
             optimizers={"recipe": "grid", "pruned": "aga", "shuffled": "aga"}.get(
                 optimizer, optimizer

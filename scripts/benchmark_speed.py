@@ -19,6 +19,7 @@ SECTIONS = {
     "loop": library.loop,
     "fit": library.fit,
     "floor": library.floor,
+    "reading": library.reading,
     "files": library.files,
     "dask": library.dask,
     "commands": commands.commands,

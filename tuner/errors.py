@@ -1,5 +1,7 @@
 """The errors that users are meant to read, as opposed to faults in the program."""
 
+from collections.abc import Iterable
+
 
 class InputError(ValueError):
     """Something given by the user cannot be used. The message names the cause."""
@@ -20,3 +22,10 @@ class TunerWarning(UserWarning):
 def describe(error: BaseException) -> str:
     """One line that gives an exception's type and message."""
     return " ".join(f"{type(error).__name__}: {error}".split())
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Some names for a message."""
+    names = list(items)
+    shown = ", ".join(f"{str(name)!r:.40}" for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -11,6 +11,8 @@ from tuner.scoring.calibration import calibrated
 from tuner.scoring.predictions import EVERYTHING, Predictions, joined, predictions_of
 from tuner.scoring.rule import Rule
 
+#: The name of the step that reads a table for a saved model.
+READER = "table_reader"
 _VALUES_AT_ONCE = 2**21
 
 
@@ -57,6 +59,10 @@ class TunedModel(Pipeline):
 
     def predict_all(self, X: Any) -> Predictions:
         """All that the model can say of some rows, computed once and a block at a time."""
+        return self.predict_read(self[0].transform(X) if READER in self.named_steps else X)
+
+    def predict_read(self, X: Any) -> Predictions:
+        """The same, for rows that have been through the reader."""
         X = X if hasattr(X, "shape") else np.asarray(X)
         step = max(1, _VALUES_AT_ONCE // int(np.prod(X.shape[1:])))
         starts = range(0, max(1, X.shape[0]), step)
@@ -67,7 +73,7 @@ class TunedModel(Pipeline):
         return predictions._replace(source=(self, X))
 
     def _predict_block(self, X: Any) -> Predictions:
-        *leading, last = (step for _, step in self.steps)
+        *leading, last = (step for name, step in self.steps if name != READER)
         for step in leading:
             X = step.transform(X) if hasattr(step, "transform") else X
         return predictions_of(last, X, EVERYTHING)

@@ -14,7 +14,7 @@ from sklearn.base import (
 from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tuner.cells import category_of
+from tuner.cells import text_of
 from tuner.errors import InputError
 
 SCALINGS = ("balanced", "standard", "minmax", "none")
@@ -130,8 +130,8 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a table into numbers: impute and scale numeric columns, one-hot encode the others.
 
-    A DataFrame's columns are matched by name, and extra ones are ignored. A missing number becomes
-    the training median. A missing text is a category of its own, and an unseen one is all zeros.
+    A missing number becomes the training median. A missing text is a category of its own, and an
+    unseen one is all zeros. Cells are taken as they are, as a `TableReader` gives them.
 
     Parameters
     ----------
@@ -146,13 +146,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self.scaling not in SCALINGS:
             raise InputError(f"scaling must be one of {', '.join(SCALINGS)}, not {self.scaling!r}")
         table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, dtype=float))
-        self.columns_ = [" ".join(str(name).split()) for name in table.columns]
+        self.columns_ = list(map(str, table.columns.tolist()))
         self.n_features_in_ = len(self.columns_)
-        self.categories_ = {
-            name: _commonest(table.iloc[:, position])
-            for position, name in enumerate(self.columns_)
-            if table.dtypes.iloc[position].kind not in "biuf"
-        }
+        self.categories_ = {str(name): _commonest(table[name]) for name in _text_columns(table)}
         numbers = self._numbers(self._matched(table))
         self.fill_ = np.zeros(numbers.shape[1])
         is_missing = np.isnan(numbers)
@@ -163,6 +159,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             np.where(is_missing, self.fill_, numbers), self.scaling
         )
         return self
+
+    def width_for(self, table: pd.DataFrame) -> int:
+        """The most columns that it would make of a table."""
+        counts = [table[name].nunique(dropna=False) for name in _text_columns(table)]
+        return int(table.shape[1] + sum(min(count, MAX_CATEGORIES) - 1 for count in counts))
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -179,7 +180,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _matched(self, X: Any) -> pd.DataFrame:
         table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X))
-        names = [" ".join(str(name).split()) for name in table.columns]
+        names = list(map(str, table.columns.tolist()))
         missing = [] if names == self.columns_ else sorted(set(self.columns_) - set(names))
         if missing and isinstance(table.columns, pd.RangeIndex):  # no names: go by position
             if len(names) != len(self.columns_):
@@ -187,15 +188,21 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             names = self.columns_
         elif missing:
             raise InputError(f"the data lacks the column {', '.join(map(repr, missing[:8]))}")
-        return table.set_axis(names, axis=1)
+        return table if names == table.columns.tolist() else table.set_axis(names, axis=1)
 
     def _numbers(self, table: pd.DataFrame) -> np.ndarray:
         names = [name for name in self.columns_ if name not in self.categories_]
-        numbers = table[names].to_numpy(dtype=float, na_value=np.nan)
+        numbers = (table if names == table.columns.tolist() else table[names]).to_numpy(
+            dtype=float, na_value=np.nan
+        )
         if np.isinf(numbers).any():
             column = names[np.isinf(numbers).any(axis=0).argmax()]
             raise InputError(f"column {column!r} holds an infinite value")
         return numbers
+
+
+def _text_columns(table: pd.DataFrame) -> list[Any]:
+    return table.columns[[dtype.kind not in "biuf" for dtype in table.dtypes.tolist()]].tolist()
 
 
 def _commonest(column: pd.Series) -> list[str]:
@@ -207,18 +214,14 @@ def _commonest(column: pd.Series) -> list[str]:
 def _categories_of(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """A code for each cell, and the category that each code stands for."""
     codes, values = pd.factorize(column)
-    return codes % (len(values) + 1), np.array(
-        [*map(category_of, values.tolist()), ""], dtype=object
-    )
+    return codes % (len(values) + 1), np.array([*map(text_of, values.tolist()), ""], dtype=object)
 
 
 def _positions(column: pd.Series, categories: list[str]) -> np.ndarray:
-    """Each cell's category, in another letter case if need be, or -1."""
-    known = {value.casefold(): n for n, value in enumerate(categories)}
-    exact = {value: n for n, value in enumerate(categories)}
+    """Each cell's position among the categories, or -1."""
+    known = {value: n for n, value in enumerate(categories)}
     codes, values = _categories_of(column)
-    found = [exact.get(value, known.get(value.casefold(), -1)) for value in values]
-    return np.array(found, dtype=int)[codes]
+    return np.array([known.get(value, -1) for value in values], dtype=int)[codes]
 
 
 def _offset_and_scale(numbers: np.ndarray, scaling: str) -> tuple[np.ndarray, np.ndarray]:

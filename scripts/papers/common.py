@@ -27,7 +27,7 @@ class Split(NamedTuple):
 
 class Experiment:
     def __init__(self, data: Dataset, out: Path, repeats: int) -> None:
-        if data.layout.image_shape is None or len(data) != 400 or len(set(data.y)) != 40:
+        if data.schema.image_shape is None or len(data) != 400 or len(set(data.y)) != 40:
             raise InputError("ORL has 10 images of each of 40 people")
         self.images = data.X.reshape(40, 10, *data.X.shape[1:])
         self.out, self.repeats = out, repeats

@@ -167,5 +167,5 @@ def _same_task(name: str, folder: Path, run: Path) -> tuple[peers.Task, Pipeline
     task.folds = [(np.flatnonzero(folds != n), np.flatnonzero(folds == n)) for n in range(5)]
     pipeline = task.pipeline(SVC())
     if name != "orl":
-        pipeline.set_params(scale=load_model(run).steps[0][1])
+        pipeline.set_params(scale=load_model(run)["columns"])
     return task, pipeline

@@ -1,5 +1,7 @@
 """The parts on their own: the loop, the solver, the readers, and the way to a cluster."""
 
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -90,22 +92,67 @@ def floor(folder: Path, only: list[str] | None) -> None:
         row(n_features, 1e9 * bound, *(f"{cost / bound:.2f}x" for cost in costs))
 
 
+def _tables_to_read(folder: Path, scale: int) -> dict[str, pd.DataFrame]:
+    X, y = generated(50_000 * scale, 20)
+    labels = np.array(["no", "yes"])[y]
+    credit = pd.read_csv(folder / "tables/credit.csv").rename(columns={"default": "label"})
+    text = pd.concat([credit] * 50 * scale, ignore_index=True)
+    wide = np.random.default_rng(0).normal(size=(200, 2000 * scale)).round(4)
+    return {
+        "tall": pd.DataFrame(X.round(5)).add_prefix("x").assign(label=labels),
+        "wide": pd.DataFrame(wide).add_prefix("x").assign(label=labels[:200]),
+        "text": text,
+        "text with identifiers": text.assign(id=[f"c{n * 7919}" for n in range(len(text))]),
+    }
+
+
+_READ_ONCE = """
+import sys, threading, time, pandas, psutil, tuner.data
+read = {"pandas": pandas.read_csv, "ours": tuner.data.load_data}[sys.argv[1]]
+read(sys.argv[3])  # a few rows, to load the code
+process = psutil.Process()
+before = peak = process.memory_info().rss
+reader = threading.Thread(target=read, args=[sys.argv[2]])
+reader.start()
+while reader.is_alive():
+    peak = max(peak, process.memory_info().rss)
+    time.sleep(0.001)
+print((peak - before) / 2**20)
+"""
+
+
+def reading(folder: Path, only: list[str] | None) -> None:
+    """Time and memory to read a CSV file and describe its columns, at two sizes."""
+    header("File", "Rows x columns", "Ours, s", "Over pandas'", "Ours, MB", "Over pandas'")
+    with tempfile.TemporaryDirectory() as scratch:
+        path, small = Path(scratch, "big.csv"), Path(scratch, "small.csv")
+        for scale in (1, 10):
+            for name, table in _tables_to_read(folder, scale).items():
+                table.to_csv(path, index=False)
+                table.iloc[:50, -20:].to_csv(small, index=False)
+                seconds, peer = (quickest(read, path)[0] for read in (load_data, pd.read_csv))
+                megabytes, peer_megabytes = (
+                    float(
+                        subprocess.check_output(
+                            [sys.executable, "-c", _READ_ONCE, who, path, small]
+                        )
+                    )
+                    for who in ("ours", "pandas")
+                )
+                row(
+                    name, "{:,} x {:,}".format(*table.shape), f"{seconds:.3f}",
+                    f"{seconds / peer:.1f}x", megabytes, f"{megabytes / peer_megabytes:.1f}x",
+                )  # fmt: skip
+
+
 def files(folder: Path, only: list[str] | None) -> None:
-    """Reading and predicting 100,000 rows."""
+    """Predicting 100,000 rows."""
     X, y = generated(100_000, 20)
     numbers = pd.DataFrame(X.round(5)).add_prefix("x").assign(label=np.array(["no", "yes"])[y])
-    credit = pd.read_csv(folder / "tables/credit.csv").rename(columns={"default": "label"})
     header("100,000 rows", "Ours, s", "Peer", "Its time, s")
     with tempfile.TemporaryDirectory() as scratch:
         path, run = Path(scratch, "big.csv"), Path(scratch, "run")
-        for name, table in (("mostly text", pd.concat([credit] * 100)), ("numbers", numbers)):
-            table.to_csv(path, index=False)
-            row(
-                f"read, {name}",
-                quickest(load_data, path)[0],
-                "pandas.read_csv",
-                quickest(pd.read_csv, path)[0],
-            )
+        numbers.to_csv(path, index=False)
         best = search(numbers[:4000], space="gaussian", trials=20, out=run, report=False)[
             "best_params"
         ]

@@ -71,7 +71,7 @@ def test_natural_order_other_files_and_a_broken_image(tmp_path, draw_people):
 def test_a_flat_folder(tmp_path, names, classes):
     for name in names:
         grey().save(tmp_path / name, format="GIF")
-    assert load_data(tmp_path).layout.classes == classes
+    assert load_data(tmp_path).schema.classes == classes
 
 
 def test_olivetti_offline(monkeypatch):

@@ -75,7 +75,7 @@ def test_any_everyday_saving_gives_the_same_data(
 def test_other_formats(patients, tmp_path, name, save):
     save(patients, tmp_path / name)
     assert_same(load_data(tmp_path / name), patients)
-    assert_same(load_like(tmp_path / name, load_data(patients).layout), patients)
+    assert_same(load_like(tmp_path / name, load_data(patients).schema), patients)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_arrays(tmp_path, name, save):
 
 
 def test_a_libsvm_test_file_may_have_fewer_columns(read):
-    layout = read("+1 1:1 3:2\n-1 2:5\n").layout
+    layout = read("+1 1:1 3:2\n-1 2:5\n").schema
     assert read("-1 1:7\n", layout).X.to_numpy().tolist() == [[7, 0, 0]]
 
 
@@ -107,16 +107,16 @@ def test_labels_come_back_as_typed(read):
     assert read("x,label\n1.5,0\n2.5,NA\n3.5,1\n").y.tolist() == [0, 1]
 
 
-def test_identifiers_and_dates_are_no_features(patients):
+def test_identifiers_are_no_features(patients):
     count = np.random.default_rng(0).permutation(len(patients))
-    more = {"PatientId": count // 2, "case": count + 1000, "name": [f"n{n}" for n in count]}
-    data = load_data(patients.assign(seen=[f"{n % 3 + 1} May 2020" for n in count], **more))
-    assert data.layout.features == ["age", "dose", "ward"]
+    more = {"PatientId": 7 * count, "case": count + 1, "name": [f"n{n}" for n in count]}
+    data = load_data(patients.assign(**more))
+    assert data.schema.features == ["age", "dose", "ward"] and list(data.identifiers) == [*more]
 
 
 def test_columns_by_position_and_dropping(patients):
     data = load_data(patients, target="3", drop=["AGE"], groups=-1)
-    assert (data.layout.target, data.layout.features, set(data.groups)) == (
+    assert (data.schema.target, data.schema.features, set(data.groups)) == (
         "ward",
         ["dose"],
         {"ill", "well"},
@@ -124,7 +124,7 @@ def test_columns_by_position_and_dropping(patients):
 
 
 def test_further_data_by_name_or_by_position(read, patients):
-    layout = load_data(patients).layout
+    layout = load_data(patients).schema
     for content in ("ward,more,DOSE,age\neast,x,2.5,30\n", "30,2.5,east\n", "30;2,5;east;ill\n"):
         assert read(content, layout).X.to_numpy().tolist() == [[30, 2.5, "east"]]
     with pytest.raises(InputError, match="lacks the column 'dose'"):
@@ -146,11 +146,11 @@ ROWS = "".join(f"{n}.5,{n % 7},{'ab'[n % 2]}\n" for n in range(30))
         ("x,y,label\n" + ROWS + "1,two,a\n", "'y' should hold numbers"),
         ("x,y,label\n" + ROWS.replace(".5", ".5 kg"), "'x' should hold numbers"),
         ("x,y,label\n" + ROWS + "inf,1,a\n", "'x' has an infinite value in row 31"),
+        ("x,y,label\n" + ROWS + '1,2,"a\n' + ROWS, "quote in row 31 is never closed"),
         ("x,y,label\n" + ROWS + "1,a\n", "line 32 has 2 cells"),
         ("x,y,label\n" + ROWS + "1,2,3,a\n", "line 32 has 4 cells"),
-        ("label,y,z\n" + ROWS, "continuous.*--space svr"),
         ("x,label\n1.5,Yes\n2.5,yes\n3.5,no\n", "'Yes' and 'yes'"),
-        (("x,y,label\n" + ROWS).encode("utf-16"), "not UTF-8"),
+        (("x,y,label\n" + ROWS).encode("utf-16"), "not UTF-8.*--encoding"),
         (("x,é,label\n" + ROWS).encode("latin-1"), "not UTF-8"),
         ("1 1:1 900000000:1\n2 1:2\n", "exceed the limit"),
     ],
@@ -176,10 +176,9 @@ def test_a_separator_at_the_end_of_each_row(read, patients, header):
     assert_same(read(f"{first}\n" * header + rest.replace("\n", ",\n")), patients)
 
 
-@pytest.mark.parametrize("numbers", [np.arange(160), 1000 + 3 * np.arange(160)])
-def test_row_numbers_are_found_though_rows_are_left_out(patients, numbers):
-    table = patients.assign(n=numbers, label=patients["label"].mask(patients.index == 5))
-    assert "n" not in load_data(table).layout.features
+def test_row_numbers_are_found_though_rows_are_left_out(patients):
+    table = patients.assign(n=np.arange(160), label=patients["label"].mask(patients.index == 5))
+    assert "n" not in load_data(table).schema.features
 
 
 def test_thousands_are_not_taken_for_decimals(read):
@@ -188,7 +187,7 @@ def test_thousands_are_not_taken_for_decimals(read):
 
 
 def test_further_labels_and_single_columns(read):
-    layout = read("bmi,label\n20.5,0\n31.5,1\n").layout
-    assert read("bmi,label\n1,1\n2,NA\n3,1.0\n", layout).y.tolist() == [1, None, 1]
-    assert read("bmi,label\n1,yes\n2,no\n", layout).y is None
+    layout = read("bmi,label\n20.5,0\n31.5,1\n").schema
+    assert read("bmi,label\n21,1\n22,NA\n23,1.0\n", layout).y.tolist() == [1, None, 1]
+    assert read("bmi,label\n21,yes\n22,no\n", layout).y is None
     assert read("bmi\n22,5\n23,1\n", layout).X["bmi"].tolist() == [22.5, 23.1]

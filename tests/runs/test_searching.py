@@ -56,7 +56,7 @@ def test_the_baseline_is_scikit_learns_untuned_svc(patients, patient_run):
 def test_test_data_does_not_guide_the_search(patients, run, tmp_path):
     train, test = patients[:120], patients[120:]
     run(train, "a", test=test)
-    run(train, "b", test=test.assign(age=test["age"] * 9, label=test["label"].to_numpy()[::-1]))
+    run(train, "b", test=test.assign(age=test["age"] * 2, label=test["label"].to_numpy()[::-1]))
     first, second = (read_trials(tmp_path / name).drop(columns="seconds") for name in "ab")
     assert first.equals(second)
 
@@ -108,8 +108,8 @@ def test_refit_all_keeps_the_earlier_score(patients, patient_run, run, tmp_path)
 
 def test_regression(run, tmp_path):
     X, y = load_diabetes(return_X_y=True)
-    with pytest.raises(InputError, match="--space svr"):
-        run((X, y))
+    with pytest.raises(InputError, match="looks continuous"):
+        run((X, y), space="gaussian")
     assert run((X, y), space="svr")["test_score"] > 0.3
     assert list(predict(tmp_path / "run", X).columns) == ["id", "prediction"]
 

@@ -11,6 +11,10 @@ def option(metavar: str, text: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=text)
 
 
+Sheet = Annotated[str | None, option("NAME", "The sheet of a workbook; by default the first.")]
+Encoding = Annotated[str | None, option("NAME", "That of a text file.  [default: utf-8]")]
+
+
 def _shared(
     target: Annotated[
         str | None, option("COL", "The column to predict: a name, or a position from 1.")
@@ -19,6 +23,27 @@ def _shared(
     groups: Annotated[
         str | None, option("COL", "Keep rows that share this value on one side of any split.")
     ] = None,
+    id: Annotated[
+        list[str] | None,
+        option("COL", "An identifier, copied to the predictions. May be repeated."),
+    ] = None,
+    numeric: Annotated[
+        list[str] | None, option("COL", "Read a column as numbers. May be repeated.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, option("COL", "Read a column as categories. May be repeated.")
+    ] = None,
+    task: Annotated[
+        str | None, option("NAME", "classification or regression; by default, as the target looks.")
+    ] = None,
+    time: Annotated[
+        str | None, option("COL", "Validate and score on later rows, in this column's order.")
+    ] = None,
+    shuffle: Annotated[
+        bool, Option("--shuffle", help="Split at random, though the table is sorted by a date.")
+    ] = False,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
     positive: Annotated[
         str | None,
         option("LABEL", "The class that f1, recall and roc_auc are about; by default the rarer."),

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 import tuner
 from tuner.cli import terminal
-from tuner.cli.arguments import option, with_shared_options
+from tuner.cli.arguments import Encoding, Sheet, option, with_shared_options
 from tuner.errors import InputError
 from tuner.models.bundled import bundled_spaces, space_path
 
@@ -96,6 +96,8 @@ def predict(
         option("P", "Of two classes, predict the positive one from this probability on."),
     ] = None,
     trust: Annotated[bool, Option("--trust", help="Load a model that holds custom code.")] = False,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Apply a search's model to new data."""
     if out is not None and out.exists():
@@ -105,7 +107,13 @@ def predict(
 
     with terminal.keeping_output_clean():
         table = tuner.predict(
-            run, data, min_confidence=min_confidence, threshold=threshold, trust=trust
+            run,
+            data,
+            min_confidence=min_confidence,
+            threshold=threshold,
+            trust=trust,
+            sheet=sheet,
+            encoding=encoding,
         )
     if out is not None:
         write_atomically(out, as_csv(table))

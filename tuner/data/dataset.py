@@ -1,37 +1,15 @@
-"""A data set in memory, and the limits on its size."""
+"""A data set in memory."""
 
 import dataclasses
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tuner.errors import InputError
-
-MAX_ROWS = 500_000  # to search; prediction is limited by values only
-MAX_FEATURES = 100_000
-MAX_VALUES = 200_000_000  # rows x features, or images x pixels
-MAX_CLASSES = 1_000
-MAX_FILE_BYTES = 2 * 2**30
-MAX_PHOTO_PIXELS = 150_000_000
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How a model's training data was read, so that further data can be read the same way."""
-
-    #: Every column of the file in order, and those that the model takes.
-    columns: list[str] = field(default_factory=list)
-    features: list[str] = field(default_factory=list)
-    text_features: list[str] = field(default_factory=list)
-    target: str = ""
-    has_header: bool = True
-    groups: str | None = None
-    #: Height and width, if the data is images.
-    image_shape: list[int] | None = None
-    #: None if the target is a quantity.
-    classes: list[Any] | None = None
+from tuner.data.schema import Schema
+from tuner.errors import listing
 
 
 @dataclass(frozen=True)
@@ -46,10 +24,15 @@ class Dataset:
     X: Any
     y: Any
     ids: np.ndarray
-    layout: Layout
+    schema: Schema
     groups: np.ndarray | None = None
+    #: If the rows have an order in time: a number for each, which grows with it.
+    times: np.ndarray | None = None
+    #: The user's own names for the rows, by column, and the index of a DataFrame.
+    identifiers: Mapping[str, Any] = field(default_factory=dict)
+    index: pd.Index | None = None
     #: What the user should know about how the data was read.
-    notes: tuple[str, ...] = ()
+    notes: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -59,37 +42,24 @@ class Dataset:
         return int(np.prod(self.X.shape[1:]))
 
     def describe(self) -> str:
-        layout = self.layout
-        if layout.image_shape:
-            height, width = layout.image_shape
+        schema = self.schema
+        if schema.image_shape:
+            height, width = schema.image_shape
             size = f"{len(self)} images at {width} x {height} ({self.n_features} features)"
         else:
-            size = f"{len(self)} rows, {self.n_features} features, target {layout.target!r}"
-        if layout.classes is None:
+            size = f"{len(self)} rows, {self.n_features} features, target {schema.target!r}"
+        if schema.classes is None:
             return f"{size}, numeric"
-        return f"{size}, {len(layout.classes)} classes ({listing(layout.classes, 6)})"
+        return f"{size}, {len(schema.classes)} classes ({listing(schema.classes, 6)})"
 
     def take(self, rows: np.ndarray) -> "Dataset":
         X = self.X.take(rows) if isinstance(self.X, pd.DataFrame) else self.X[rows]
-        groups = None if self.groups is None else self.groups[rows]
-        return dataclasses.replace(self, X=X, y=self.y[rows], ids=self.ids[rows], groups=groups)
+        per_row = {name: getattr(self, name) for name in ("y", "ids", "groups", "times", "index")}
+        taken: dict[str, Any] = {name: v[rows] for name, v in per_row.items() if v is not None}
+        identifiers = {name: values[rows] for name, values in self.identifiers.items()}
+        return dataclasses.replace(self, X=X, identifiers=identifiers, **taken)
 
-
-def check_size(n_rows: int, n_features: int) -> None:
-    """Refuse data that is too large, given its shape or an estimate of it."""
-    if n_features > MAX_FEATURES:
-        raise InputError(
-            f"{n_features:,} features exceed the limit of {MAX_FEATURES:,}: keep fewer"
-        )
-    if n_rows * n_features > MAX_VALUES:
-        raise InputError(
-            f"{n_rows:,} rows of {n_features:,} features exceed the limit of {MAX_VALUES:,} "
-            "values: use a part of the rows"
-        )
-
-
-def listing(items: Any, most: int = 8) -> str:
-    """Some names for a message."""
-    items = list(items)
-    shown = ", ".join(f"{str(item)!r:.40}" for item in items[:most])
-    return shown + (f" and {len(items) - most} more" if len(items) > most else "")
+    def with_identifiers(self, columns: Mapping[str, Any]) -> pd.DataFrame:
+        """A table of results for these rows. The user's own `id` replaces ours."""
+        own = {f"{name}_" if name in columns else name: v for name, v in self.identifiers.items()}
+        return pd.DataFrame({"id": self.ids, **own, **columns})

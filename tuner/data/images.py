@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from tuner.data.dataset import MAX_PHOTO_PIXELS, check_size
+from tuner.data.limits import MAX_PHOTO_PIXELS, check_size
 from tuner.errors import InputError
 
 LONGEST_SIDE = 128  # larger images are scaled down to this

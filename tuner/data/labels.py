@@ -1,72 +1,92 @@
-"""The target column as class labels, which come back as they were typed."""
+"""The target column: a quantity, or class labels that come back as they were given."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from tuner.cells import MISSING, is_number, text_of
-from tuner.data.columns import renamed
-from tuner.data.dataset import MAX_CLASSES
+from tuner.cells import MISSING, meaning
+from tuner.data.limits import MAX_CLASSES
+from tuner.data.raw import Cells
+from tuner.data.texts import Texts, as_texts
 from tuner.errors import InputError
 
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
-_PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)([.,]\d+)?")
-_ANSWERS = {"yes", "no", "true", "false"}
+_PLAIN_NUMBER = r"[+-]?(0|[1-9]\d*)([.,]\d+)?"
+_MOST_WHOLE_CLASSES, _MOST_FRACTIONAL_CLASSES = 20, 10
 
 
-def typed_labels(column: pd.Series, classes: Sequence[Any] | None = None) -> pd.Series:
-    """Each row's label as text, or NaN if it has none.
+def is_quantity(cells: Cells, decimal: str) -> bool:
+    """Whether a target is numbers, and too many different ones to be classes."""
+    if isinstance(cells, Texts):
+        texts = cells.without(MISSING)
+        values, counts = texts.numbers(decimal), texts.counts
+        if texts.is_categorical or texts.matches(r"^0\d+$").any():
+            return False
+        # A stray word among many numbers is a mistake in a quantity, and will be named as one.
+        if counts[np.isnan(values)].sum() > 0.1 * counts.sum():
+            return False
+        values, counts = values[~np.isnan(values)], counts[~np.isnan(values)]
+    else:
+        if cells.dtype.kind not in "iuf":
+            return False
+        values, counts = np.unique(cells[cells == cells], return_counts=True)
+    if len(values) <= 2:
+        return False
+    if len(values) > max(_MOST_FRACTIONAL_CLASSES, counts.sum() / 2):
+        return True
+    if (values != values.round()).any():
+        return len(values) > _MOST_FRACTIONAL_CLASSES
+    is_even = counts.min() >= counts.max() / 2  # as when each person has ten photos
+    return len(values) > _MOST_WHOLE_CLASSES and not is_even
+
+
+def labels_of(cells: Cells, classes: Sequence[Any] | None = None) -> Texts:
+    """Each row's label, if it has one.
 
     "NA" is a label like any other (Namibia, North America), except among numbers or yes and no,
     or where a model's `classes` are known and it is none of them.
     """
-    text = renamed(column, text_of)
-    others = [label for label in text.cat.categories if label not in MISSING]
-    is_plain = all(_PLAIN_NUMBER.fullmatch(label) or label.lower() in _ANSWERS for label in others)
-    missing = MISSING if is_plain and len(others) > 1 else {"?", "#N/A"}
+    texts = as_texts(cells)
     if classes is not None:
-        missing = MISSING - set(classes)
-    return text.cat.remove_categories(text.cat.categories.intersection(list(missing)))
+        return texts.without(MISSING - set(classes))
+    others = texts.without(MISSING)
+    is_plain = others.matches(rf"(?i)^({_PLAIN_NUMBER}|yes|no|true|false)$").all()
+    return others if is_plain and len(others.values) > 1 else texts.without(["?", "#N/A"])
 
 
-def as_classes(labels: pd.Series) -> tuple[np.ndarray, list[Any]]:
-    """The labels, as integers if that changes no spelling, and the sorted classes."""
-    codes, distinct = pd.factorize(labels)
-    _check_classes(list(distinct), np.bincount(codes), str(labels.name))
-    if all(_WHOLE.fullmatch(label) for label in distinct):
+def as_classes(labels: Texts, name: str = "") -> tuple[np.ndarray, list[Any]]:
+    """The labels and the sorted classes: integers or truth values, if that changes no spelling."""
+    if len(labels.values) > MAX_CLASSES:
+        raise InputError(
+            f"the target {name!r} has {len(labels.values):,} classes, over the limit of "
+            f"{MAX_CLASSES:,}: merge or remove rare ones"
+        )
+    distinct = labels.values.to_pylist()
+    _check_spellings(distinct)
+    if not labels.is_text and all(map(_WHOLE.fullmatch, distinct)):
         values = np.array([int(label) for label in distinct])
+    elif not labels.is_text and set(distinct) == {"True", "False"}:
+        values = np.array(distinct) == "True"
     else:
-        values = np.array(list(distinct), dtype=str)
-    return values[codes], np.sort(values).tolist()
+        values = np.array(distinct, dtype=str)
+    return values[labels.codes], np.sort(values).tolist()
 
 
-def _check_classes(classes: list[str], counts: np.ndarray, name: str) -> None:
+def _check_spellings(classes: list[str]) -> None:
     if len(classes) < 2:
         raise InputError(f"it has one class only, {classes[0]!r}: two are needed")
-    if name and all(map(is_number, classes)):
-        has_fractions = not all(float(c.replace(",", ".")).is_integer() for c in classes)
-        is_even = counts.min() >= max(2, counts.max() / 2)  # as when each person has three photos
-        if len(classes) > (10 if has_fractions else max(20, counts.sum() / 4)) and not is_even:
-            raise InputError(
-                f"the target {name!r} looks continuous ({len(classes)} distinct numbers): "
-                "for regression use --space svr"
-            )
-    if len(classes) > MAX_CLASSES:
-        raise InputError(
-            f"the target {name!r} has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}: "
-            "merge or remove rare ones"
-        )
     spellings: dict[Any, list[str]] = defaultdict(list)
     for label in classes:
         # Short labels such as a and A, or Aa and AA, and padded ones such as 007, are meant.
-        if len(label) > 2 or label.lower() == "no" or _PLAIN_NUMBER.fullmatch(label):
-            spellings[_meaning(label) if _PLAIN_NUMBER.fullmatch(label) else label.lower()] += [
-                label
-            ]
+        if re.fullmatch(_PLAIN_NUMBER, label):
+            spellings[meaning(label)].append(label)
+        elif len(label) > 2 or label.lower() == "no":
+            spellings[label.lower()].append(label)
     for alike in spellings.values():
         if len(alike) > 1:
             raise InputError(
@@ -74,21 +94,28 @@ def _check_classes(classes: list[str], counts: np.ndarray, name: str) -> None:
             )
 
 
-def _meaning(label: str) -> Any:
-    return float(label.replace(",", ".")) if is_number(label) else label.casefold()
+def positions_among(known: Sequence[Any], texts: Sequence[str]) -> np.ndarray:
+    """Each text's position among known values, or -1. Its spelling may differ, if that is clear."""
+    exact = {normalize("NFC", str(value)): position for position, value in enumerate(known)}
+    positions = np.array([exact.get(text, -1) for text in texts], dtype=np.int32)
+    if (positions < 0).any():
+        alike: dict[Any, int] = {}
+        for text, position in exact.items():
+            alike[meaning(text)] = -1 if meaning(text) in alike else position
+        for n in np.flatnonzero(positions < 0).tolist():
+            positions[n] = alike.get(meaning(texts[n]), -1)
+    return positions
 
 
-def as_known_classes(labels: pd.Series, classes: Sequence[Any]) -> np.ndarray:
-    """Labels of further data as the model's classes, where only their spelling differs (1.0 for 1).
+def as_known_classes(labels: Texts, classes: Sequence[Any]) -> np.ndarray:
+    """Labels of further data as the model's classes.
 
     The array holds objects: a new label stays text, and a missing one is None.
     """
-    exact = {str(label): label for label in classes}
-    alike = {_meaning(text): label for text, label in exact.items()}
-    alike = alike if len(alike) == len(exact) else {}
-    codes, distinct = pd.factorize(labels)
-    known = [exact.get(label, alike.get(_meaning(label), label)) for label in distinct]
-    return np.array([*known, None], dtype=object)[codes]
+    texts = labels.values.to_pylist()
+    positions = positions_among(classes, texts)
+    known = [text if n < 0 else classes[n] for text, n in zip(texts, positions, strict=True)]
+    return labels.per_row(np.array(known, dtype=object), None)
 
 
 def comparable(y: np.ndarray, classes: Sequence[Any] | None) -> np.ndarray:

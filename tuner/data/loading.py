@@ -9,99 +9,96 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from tuner.data import image_names, images, tables
-from tuner.data.dataset import MAX_ROWS, Dataset, Layout, listing
-from tuner.data.delimited import Hints, Table
-from tuner.data.formats import from_arrays, from_frame, read_table
+from tuner.data import formats, image_names, images, tables
+from tuner.data.dataset import Dataset
+from tuner.data.describing import Overrides
+from tuner.data.formats.frames import from_object
 from tuner.data.labels import as_classes, as_known_classes
-from tuner.data.tables import Column, Roles
-from tuner.errors import InputError
+from tuner.data.limits import MAX_ROWS
+from tuner.data.raw import FileOptions, RawTable
+from tuner.data.schema import Schema
+from tuner.data.texts import Texts
+from tuner.errors import InputError, listing
 
 BUNDLED = ("digits", "iris", "wine", "breast_cancer")
 
-#: A path, a bundled set's name, a DataFrame that includes the target, or a pair (X, y).
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | tuple[Any, Any]
+#: A path, a bundled set's name, a table in memory that includes the target, or a pair (X, y).
+Source: TypeAlias = Any
 
 
-def load_data(
-    source: Source,
-    *,
-    target: Column | None = None,
-    drop: Sequence[Column] = (),
-    groups: Column | None = None,
-    regression: bool = False,
-) -> Dataset:
-    """Read labelled data. Columns are given by name, or by position from 1."""
-    if isinstance(source, pd.DataFrame) and target in list(source.columns):
-        target = str(target)  # a DataFrame's names may be numbers
-    roles = Roles(target, [drop] if isinstance(drop, str | int) else drop, groups)
+def load_data(source: Source, **overrides: Any) -> Dataset:
+    """Read labelled data. The options are those of `search` that concern the data."""
+    if isinstance(source, pd.DataFrame) and overrides.get("target") in list(source.columns):
+        overrides["target"] = str(overrides["target"])  # a DataFrame's names may be numbers
+    stated = Overrides(**overrides)
     with _naming(source) as name:
         if holds_images(source):
-            if regression or roles.drop or (target, groups) != (None, None):
+            if stated.task == "regression" or stated.all_given():
                 raise InputError("images have classes, and no columns to name or to regress on")
             data = _training_images(name, Path(str(source)))
         else:
-            if isinstance(source, tuple) and target is None:
-                roles = roles._replace(target=-1)
-            table = _table(source, roles.hints())
-            data = tables.training_data(name, table, roles, regression=regression)
+            with _table(source, stated.file_options()) as table:
+                data = tables.training_data(name, table, stated)
         if len(data) > MAX_ROWS:
             raise InputError(f"{len(data):,} rows exceed the limit of {MAX_ROWS:,}: use a sample")
         return data
 
 
-def load_like(source: Source, layout: Layout) -> Dataset:
+def load_like(
+    source: Source, schema: Schema, encoding: str | None = None, sheet: str | None = None
+) -> Dataset:
     """Read further data for a model, with or without targets."""
     with _naming(source) as name:
-        if layout.image_shape is not None:
-            return _further_images(name, source, layout)
-        if _is_folder(source):
+        if schema.image_shape is not None:
+            return _further_images(name, source, schema)
+        if holds_images(source):
             raise InputError("it is a folder, but the model was trained on a table")
-        return tables.further_data(name, _table(source, tables.hints_from(layout)), layout)
+        with _table(source, tables.file_options_for(schema, encoding, sheet)) as table:
+            return tables.further_data(name, table, schema)
 
 
 def holds_images(source: Source) -> bool:
-    return _is_bundled(source, ("olivetti",)) or _is_folder(source)
+    if not _is_path(source) or _is_bundled(source, BUNDLED):
+        return False
+    is_folder = os.path.isdir(source) and not formats.is_parquet_folder(Path(source))
+    return is_folder or _is_bundled(source, ("olivetti",))
 
 
 @contextmanager
 def _naming(source: Source) -> Iterator[str]:
     """Give the data's short name, and put its path before any error."""
-    is_path = isinstance(source, str | os.PathLike)
     try:
-        yield Path(str(source)).absolute().name if is_path else "data"
+        yield Path(source).absolute().name if _is_path(source) else "data"
     except InputError as error:
-        raise InputError(f"{source if is_path else 'the data'}: {error}") from error
+        raise InputError(f"{source if _is_path(source) else 'the data'}: {error}") from error
+
+
+def _is_path(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike)
 
 
 def _is_bundled(source: Source, names: Sequence[str]) -> bool:
     return isinstance(source, str) and source in names  # a file of such a name is ./iris
 
 
-def _is_folder(source: Source) -> bool:
-    is_path = isinstance(source, str | os.PathLike) and not _is_bundled(source, BUNDLED)
-    return is_path and os.path.isdir(str(source))
-
-
-def _table(source: Source, hints: Hints) -> Table:
-    if isinstance(source, pd.DataFrame):
-        return from_frame(source)
-    if isinstance(source, tuple):
-        X, y = source
-        if not isinstance(X, pd.DataFrame):
-            return from_arrays(X, y)
-        if np.size(y) != len(X):
-            raise InputError(f"it has {len(X)} rows, but targets of shape {np.shape(y)}")
-        return from_frame(X.assign(**{"label_" if "label" in X else "label": np.ravel(y)}))
-    if isinstance(source, np.ndarray | list):
-        return from_arrays(source, None)._replace(has_header=False)
-    if _is_bundled(source, BUNDLED):
+@contextmanager
+def _table(source: Source, options: FileOptions) -> Iterator[RawTable]:
+    """Give the table, and add its advice to any error."""
+    if not _is_path(source):
+        table = from_object(source)
+    elif _is_bundled(source, BUNDLED):
         from sklearn import datasets
 
-        return Table(getattr(datasets, f"load_{source}")(as_frame=True).frame, True, "numbers")
-    if not os.path.exists(source):
+        table = from_object(getattr(datasets, f"load_{source}")(as_frame=True).frame)
+        table = table.replace(is_matrix=True, frame=None, target="target", task="classification")
+    elif os.path.exists(source):
+        table = formats.read_file(Path(source), options)
+    else:
         raise InputError(f"no such file or folder, nor one of {', '.join(BUNDLED)}, olivetti")
-    return read_table(Path(source), hints)
+    try:
+        yield table
+    except InputError as error:
+        raise InputError(f"{error}{table.advice}") from error
 
 
 def _olivetti() -> tuple[np.ndarray, pd.Series]:
@@ -134,21 +131,23 @@ def _training_images(name: str, folder: Path) -> Dataset:
         if others:
             notes.append(f"passed over {listing(others, 4)}")
         paths, labels = [paths[n] for n in np.flatnonzero(labels.notna())], labels.dropna()
-        y, classes = as_classes(labels)
+        y, classes = as_classes(Texts.of(labels))
         files = [folder / path for path in paths]
         X, ids = images.read_images(files, images.common_shape(files)), _ids(paths)
     else:
         X, labels = _olivetti()
-        (y, classes), ids = as_classes(labels), np.arange(len(X))
-    layout = Layout(image_shape=list(X.shape[1:]), classes=classes)
-    return Dataset(name, X, y, ids, layout, notes=tuple(notes))
+        (y, classes), ids = as_classes(Texts.of(labels)), np.arange(len(X))
+    schema = Schema(image_shape=list(X.shape[1:]), classes=classes)
+    return Dataset(name, X, y, ids, schema, notes=tuple(notes))
 
 
-def _further_images(name: str, source: Source, layout: Layout) -> Dataset:
-    assert layout.image_shape and layout.classes
+def _further_images(name: str, source: Source, schema: Schema) -> Dataset:
+    assert schema.image_shape and schema.classes
     if _is_bundled(source, ("olivetti",)):
         X, labels = _olivetti()
-        return Dataset(name, X, as_known_classes(labels, layout.classes), np.arange(len(X)), layout)
+        return Dataset(
+            name, X, as_known_classes(Texts.of(labels), schema.classes), np.arange(len(X)), schema
+        )
     if not isinstance(source, str | os.PathLike):
         raise InputError("give an image file or a folder; for arrays, use load_model(run).predict")
     path, notes = Path(source), []
@@ -159,13 +158,12 @@ def _further_images(name: str, source: Source, layout: Layout) -> Dataset:
         folder, paths = path.parent, [Path(path.name)]
     else:
         raise InputError("no such image or folder; the model was trained on images")
-    X = images.read_images([folder / path for path in paths], layout.image_shape)
-    y = as_known_classes(
-        pd.Series(image_names.known_labels_of(paths, layout.classes), dtype=object), layout.classes
-    )
+    X = images.read_images([folder / path for path in paths], schema.image_shape)
+    names = pd.Series(image_names.known_labels_of(paths, schema.classes), dtype=object)
+    y = as_known_classes(Texts.of(names), schema.classes)
     # Names such as IMG_001 or holiday/ are no labels.
-    is_labelled = bool(set(y) & set(layout.classes))
-    return Dataset(name, X, y if is_labelled else None, _ids(paths), layout, notes=tuple(notes))
+    is_labelled = bool(set(y) & set(schema.classes))
+    return Dataset(name, X, y if is_labelled else None, _ids(paths), schema, notes=tuple(notes))
 
 
 def _ids(paths: Sequence[Path]) -> np.ndarray:

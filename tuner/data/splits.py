@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
-from tuner.data.dataset import Dataset, listing
-from tuner.errors import InputError, describe
+from tuner.data.dataset import Dataset
+from tuner.errors import InputError, describe, listing
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -52,7 +53,7 @@ def units_of(data: Dataset) -> np.ndarray:
 
 def _strata(data: Dataset, units: np.ndarray) -> np.ndarray:
     """The commonest class of each unit, as a position. Regression has one stratum."""
-    if data.layout.classes is None:
+    if data.schema.classes is None:
         return np.zeros(units.max() + 1, int)
     codes = np.unique(data.y, return_inverse=True)[1]
     return sparse.csr_array((np.ones(len(data)), (units, codes))).argmax(axis=1).ravel()
@@ -73,9 +74,39 @@ def held_out(data: Dataset, units: np.ndarray, share: float, seed: int) -> np.nd
     return np.isin(units, order[:count])
 
 
+def latest(data: Dataset, share: float) -> np.ndarray:
+    """A mask of about the last `share` of the rows. Rows of one time stay together."""
+    assert data.times is not None
+    times, counts = np.unique(data.times, return_counts=True)
+    if len(times) < 4:
+        raise InputError(
+            f"{data.schema.time!r} has {len(times)} different times: at least 4 are needed"
+        )
+    n_later = len(data) - counts.cumsum()[:-1]
+    return data.times > times[np.abs(n_later - share * len(data)).argmin()]
+
+
+def forward_folds(data: Dataset, n_folds: int) -> tuple[list[Split], list[str]]:
+    """For rows in time order: each fold trains on all that precedes a part of the later half."""
+    assert data.times is not None
+    cuts = np.linspace(len(data) / 2, len(data), n_folds + 1)[:-1].astype(int)
+    starts = np.unique([*data.times.searchsorted(data.times[cuts]), len(data)])
+    splits = [(np.arange(start), np.arange(start, end)) for start, end in pairwise(starts)]
+    splits = [
+        split for split in splits if all(len(set(data.y[rows].tolist())) > 1 for rows in split)
+    ]
+    if len(splits) < 2:
+        raise InputError(
+            f"in the order of {data.schema.time!r}, too few folds would hold different targets: "
+            "if that order does not matter, use --shuffle"
+        )
+    fewer = f"using {len(splits)} folds: the others would hold one time or one target only"
+    return splits, [fewer] if len(splits) < n_folds else []
+
+
 def after_first(data: Dataset, count: int) -> np.ndarray:
     """A mask of the rows that follow the first `count` of their class."""
-    if data.layout.classes is None or data.groups is not None or count < 1:
+    if data.schema.classes is None or data.groups is not None or count < 1:
         raise InputError("--train-per-class needs a count of at least 1, classes, and no --groups")
     is_later = pd.Series(data.y).groupby(data.y).cumcount().to_numpy() >= count
     if not is_later.any():
@@ -90,7 +121,7 @@ def assign_folds(
     units, notices = pd.factorize(units)[0], []
     is_used = np.ones(len(data), bool)
     smallest, limit = "the data", min(units.max() + 1, len(data) // 2)  # r2 needs two rows
-    if data.layout.classes is not None:
+    if data.schema.classes is not None:
         sizes = pd.Series(units).groupby(data.y).nunique()
         if len(lone := sizes.index[sizes < 2]):
             if (sizes >= 2).sum() < 2:
@@ -114,7 +145,7 @@ def assign_folds(
 
 def _deal(data: Dataset, units: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
     strata, options = _strata(data, units), {"shuffle": True, "random_state": seed}
-    is_regression = data.layout.classes is None
+    is_regression = data.schema.classes is None
     by_row = data.groups is not None and len(strata) <= _MOST_GROUPS_TO_BALANCE
     if by_row:
         splitter = (GroupKFold if is_regression else StratifiedGroupKFold)(n_folds, **options)

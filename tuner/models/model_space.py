@@ -15,6 +15,7 @@ from tuner.faces import Flatten, Images
 from tuner.model import TunedModel
 from tuner.models.adapters import adapted
 from tuner.preprocessing import TableEncoder
+from tuner.scoring.metrics import CLASSIFICATION, REGRESSION
 from tuner.space import Choice, Params, Range, Space, SpaceLike
 from tuner.space.ranges import as_json
 
@@ -68,8 +69,8 @@ class ModelSpace(Mapping[str, Range]):
         return len(self.space)
 
     @property
-    def is_regression(self) -> bool:
-        return bool(is_regressor(self.estimator))
+    def task(self) -> str:
+        return REGRESSION if is_regressor(self.estimator) else CLASSIFICATION
 
     @property
     def needs_images(self) -> bool:

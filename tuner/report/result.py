@@ -2,6 +2,7 @@
 
 from typing import Any, TypedDict
 
+from tuner.errors import listing
 from tuner.scoring.metrics import format_score
 from tuner.text import format_value
 
@@ -15,6 +16,7 @@ class SearchResult(TypedDict, total=False):
     stop_reason: str
     trial_counts: dict[str, int]
     notices: list[str]
+    leaks: list[str]
     task: str
     scoring: str
     positive: Any
@@ -46,6 +48,13 @@ def describe_params(params: dict[str, Any]) -> str:
     return ", ".join(f"{name} = {format_value(value)}" for name, value in params.items())
 
 
+def leak_warning(columns: list[str]) -> str:
+    return (
+        f"{listing(columns)} alone gives the target: unless it is known when you predict, "
+        "the scores mean nothing, and it needs --drop"
+    )
+
+
 def result_lines(result: SearchResult) -> list[tuple[str, str]]:
     scoring, baseline = result["scoring"], result["baseline"]
     cv, test, untuned = (
@@ -59,6 +68,8 @@ def result_lines(result: SearchResult) -> list[tuple[str, str]]:
         (f"Held-out {scoring}", f"{test} on {result['n_test']} rows that the search never saw"),
         (baseline[0].upper() + baseline[1:], f"{untuned} on the same rows"),
     ]
+    if result.get("leaks"):
+        lines.insert(0, ("Warning", leak_warning(result["leaks"])))
     if result["positive"] is not None:
         lines.append(("Positive class", str(result["positive"])))
     if rule := result.get("rule"):

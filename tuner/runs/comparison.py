@@ -13,15 +13,14 @@ import numpy as np
 import pandas as pd
 
 from tuner.data import Dataset
-from tuner.data.dataset import listing
 from tuner.data.loading import BUNDLED
-from tuner.errors import InputError
+from tuner.errors import InputError, listing
 from tuner.models.baseline import untuned
 from tuner.models.model_space import ModelSpace
 from tuner.optimizers import OptimizerLike
 from tuner.report import write_report
 from tuner.report.comparison import Comparison, contender_names
-from tuner.runs.contenders import contenders, named_optimizers, read_all
+from tuner.runs.contenders import contenders, default_contenders, named_optimizers, read_all
 from tuner.runs.observer import Observer
 from tuner.runs.options import Options
 from tuner.runs.problem import make_problem
@@ -92,7 +91,9 @@ def compare(
     if repeats < 1:
         raise InputError(f"--repeats must be at least 1, not {repeats}")
     models, optimizers = contenders(spaces, kernels), named_optimizers(optimizers)
-    datasets = read_all(data, settings, regression=models[0].is_regression)
+    datasets = read_all(data, settings, models[0].task if models else None)
+    tables = [rows for rows, _ in datasets.values()]
+    models = models or default_contenders(tables[0])
     pairs = [(model, name, kind) for model in models for name, kind in optimizers.items()]
     pairs.append((untuned(models[0]), "none", "grid"))
     entries = [_Entry(name, rows, *pair) for name, rows in datasets.items() for pair in pairs]
@@ -117,14 +118,16 @@ def compare(
     notes: dict[str, Any] = {
         "baseline": baseline,
         "scoring": plan.problem.metric.name,
-        "has_fixed_split": settings.test is not None or bool(settings.train_per_class),
+        "has_fixed_split": settings.test is not None
+        or bool(settings.train_per_class)
+        or any(rows.times is not None for rows in tables),
     }
 
     with open_folder(out, identity, notes, resume=resume, manifest=MANIFEST) as folder:
         path = folder.path if folder else None
         if path:
             _check_budget(path, repeats, settings.trials)
-        for rows, _ in datasets.values():
+        for rows in tables:
             observer.has_read(rows)
         notices = [*dict.fromkeys(notices), *(folder.notices if folder else ())]
         for notice in notices:

@@ -27,13 +27,13 @@ def as_list(given: Any) -> list[Any]:
 
 
 def _check_distinct(names: list[str], what: str) -> None:
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{count} {what} are called {name!r}: give each its own name")
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{count} {what} are called {name!r}: give each its own name")
 
 
 def read_all(
-    data: Any, options: Options, *, regression: bool
+    data: Any, options: Options, task: str | None
 ) -> dict[str, tuple[Dataset, Dataset | None]]:
     is_pair = isinstance(data, tuple) and len(data) == 2 and np.ndim(data[0]) >= 2
     sources = (
@@ -41,11 +41,13 @@ def read_all(
     )
     if not sources or (options.test is not None and len(sources) > 1):
         raise InputError("give one data set with --test, or any number without it")
-    read = [read_data(source, options, regression=regression) for source in sources]
+    read = [read_data(source, options, task) for source in sources]
     names = [str(name) for name in data] if isinstance(data, Mapping) else [d.name for d, _ in read]
     if len(set(names)) < len(names) and all(isinstance(source, str | Path) for source in sources):
         names = [str(source) for source in sources]
     _check_distinct(names, "data sets")
+    if len({rows.schema.classes is None for rows, _ in read}) > 1:
+        raise InputError("some targets are classes and some are quantities: choose one --task")
     return dict(zip(names, read, strict=True))
 
 
@@ -58,16 +60,21 @@ def named_optimizers(given: Any) -> Mapping[str, OptimizerLike]:
 
 
 def contenders(spaces: Any, kernels: Any) -> list[ModelSpace]:
+    """Those that the user has named, which may be none."""
     if isinstance(spaces, Mapping) and not isinstance(spaces, ModelSpace):
         found = [as_model_space(given).replace(name=str(name)) for name, given in spaces.items()]
     else:
         spaces = [spaces] if is_estimator_pair(spaces) else spaces
-        found = list(map(as_model_space, as_list(spaces or ([] if kernels else DEFAULT_SPACES))))
+        found = list(map(as_model_space, as_list(spaces or [])))
     found += _kernel_spaces(as_list(kernels))
     _check_distinct([model.name for model in found], "spaces")
-    if len({model.is_regression for model in found}) > 1:
+    if len({model.task for model in found}) > 1:
         raise InputError("the contenders must all classify, or all do regression")
     return found
+
+
+def default_contenders(data: Dataset) -> list[ModelSpace]:
+    return list(map(load_space, ["svr"] if data.schema.classes is None else DEFAULT_SPACES))
 
 
 def _kernel_spaces(given: Sequence[Any]) -> list[ModelSpace]:

@@ -21,12 +21,12 @@ _EIGENFACE_IMAGES = 400
 def class_summary(problem: Problem, predictions: Predictions) -> dict[str, Any]:
     """The held-out figures that expose a model which ignores the rare classes."""
     train, test, truth = problem.train, problem.test, problem.truth
-    if train.layout.classes is None:
+    if train.schema.classes is None:
         return {}
     is_right = pd.Series(predictions.labels == truth)
     recalls = is_right.groupby(test.y.astype(str)).mean()
     counts = pd.Series(train.y).value_counts()
-    order = dict.fromkeys([*map(str, train.layout.classes), *recalls.index])
+    order = dict.fromkeys([*map(str, train.schema.classes), *recalls.index])
     return {
         "accuracy": float(is_right.mean()),
         "balanced_accuracy": float(recalls.mean()),

@@ -18,6 +18,14 @@ class Options:
     target: str | int | None = None
     drop: Sequence[str | int] = ()
     groups: str | int | None = None
+    id: Sequence[str | int] = ()
+    numeric: Sequence[str | int] = ()
+    categorical: Sequence[str | int] = ()
+    task: str | None = None
+    time: str | int | None = None
+    shuffle: bool = False
+    sheet: str | None = None
+    encoding: str | None = None
     positive: Any = None
     test: Any = None
     test_size: float | None = None
@@ -37,6 +45,10 @@ class Options:
     def __post_init__(self) -> None:
         if sum(x is not None for x in (self.test, self.test_size, self.train_per_class)) > 1:
             raise InputError("give only one of --test, --test-size and --train-per-class")
+        if self.task not in (None, "classification", "regression"):
+            raise InputError(f"--task is classification or regression, not {self.task!r}")
+        if self.time is not None and self.splits_otherwise:
+            raise InputError("--time goes with none of --shuffle, --groups and --train-per-class")
         if self.test_size is not None and not 0 < self.test_size < 1:
             raise InputError(f"--test-size must lie between 0 and 1, not {self.test_size}")
         counts = {"seed": 0, "train_per_class": 1, "generation_size": 1}
@@ -61,6 +73,11 @@ class Options:
         for name in keywords.keys() - known:
             raise InputError(f"there is no option {name!r}; the options are {', '.join(known)}")
         return cls(**keywords)
+
+    @property
+    def splits_otherwise(self) -> bool:
+        """Whether the user has asked for a split that is not by time."""
+        return self.shuffle or self.groups is not None or self.train_per_class is not None
 
     def stops(self) -> Stops:
         return Stops(self.trials, self.time_limit)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tuner.data import Layout, load_like
+from tuner.data import load_like
 from tuner.data.labels import comparable
 from tuner.data.loading import Source
 from tuner.errors import InputError
 from tuner.model import TunedModel
-from tuner.runs.storage import load_model
+from tuner.runs.storage import load_model, schema_of
 from tuner.scoring.metrics import METRICS
 from tuner.scoring.predictions import Predictions, positions_in
 from tuner.scoring.rule import Rule
@@ -28,8 +28,10 @@ def predict(
     min_confidence: float | None = None,
     threshold: float | None = None,
     trust: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
-    """A row per input row: `id`, `prediction` and, for a classifier, `probability_<class>`.
+    """A row per record: `id`, any identifiers, `prediction` and each `probability_<class>`.
 
     `threshold` replaces the stored one. The prediction is missing where its confidence is below
     `min_confidence`. ``attrs`` holds the `rule` and the `notes`, and if the data has targets, the
@@ -37,9 +39,9 @@ def predict(
     """
     model, manifest = load_model(run, trust=trust), read_manifest(Path(run))
     try:
-        layout, settings = Layout(**manifest["layout"]), manifest["settings"]
+        schema, settings = schema_of(model, manifest), manifest["settings"]
         # A user's own scorer is not stored, so the usual metric stands in for it.
-        metric = METRICS.get(settings["scoring"]) or METRICS["accuracy" if layout.classes else "r2"]
+        metric = METRICS.get(settings["scoring"]) or METRICS["accuracy" if schema.classes else "r2"]
         metric = metric.replace(positive=manifest.get("positive", settings["positive"]))
     except (KeyError, TypeError) as error:
         raise InputError(f"{run}/run.json is damaged: it does not describe the data") from error
@@ -48,23 +50,24 @@ def predict(
             raise InputError(f"{option} must lie between 0 and 1, not {value}")
         if value is not None and not hasattr(model, "predict_proba"):
             raise InputError(f"{option} needs a model that gives probabilities")
-    if layout.classes is not None:  # --refit-all may have added classes from a test file
-        layout = dataclasses.replace(layout, classes=model.classes_.tolist())
     if threshold is not None:
         _move_threshold(model, threshold, metric.positive)
 
-    rows = load_like(data, layout)
-    predictions = model.predict_all(rows.X)
-    table = pd.DataFrame({"id": rows.ids, "prediction": predictions.labels})
+    rows = load_like(data, schema, encoding, sheet)
+    predictions = model.predict_read(rows.X)
+    columns = {"prediction": predictions.labels}
     if predictions.probabilities is not None:
         names = [f"probability_{label}" for label in predictions.classes]
-        table = pd.concat([table, pd.DataFrame(predictions.probabilities, columns=names)], axis=1)
+        columns |= dict(zip(names, predictions.probabilities.T, strict=True))
+    table = rows.with_identifiers(columns)
+    if rows.index is not None:  # its names are those of columns now
+        table.index = rows.index.set_names([None] * rows.index.nlevels)
     if min_confidence is not None:
         is_sure = _confidence(model.rule, predictions) >= min_confidence
         table["prediction"] = table["prediction"].astype(object).where(is_sure, None)
     table.attrs = {"notes": list(rows.notes), "rule": model.rule and model.rule.describe()}
     if rows.y is not None and len(labelled := np.flatnonzero(pd.notna(rows.y))):
-        truth = comparable(rows.y[labelled], layout.classes)
+        truth = comparable(rows.y[labelled], schema.classes)
         score, notices = metric.of_final(truth, predictions.take(labelled))
         table.attrs["notes"] += notices
         if score is not None:

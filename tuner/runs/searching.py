@@ -5,9 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from tuner.data.loading import Source, holds_images
+from tuner.data.loading import Source
 from tuner.errors import InputError
 from tuner.files import as_csv, as_json_text
 from tuner.models.baseline import untuned
@@ -18,7 +16,7 @@ from tuner.report.result import SearchResult
 from tuner.runs import evaluation, storage
 from tuner.runs.observer import Observer
 from tuner.runs.options import Options
-from tuner.runs.problem import Problem, make_problem, read_data
+from tuner.runs.problem import Problem, default_space, make_problem, read_data
 from tuner.runs.tuning import Tuned, fit_candidate, held_out_score, plan_search, run_search
 from tuner.study.folder import Folder, check_usable, new_folder
 from tuner.study.loop import Callback
@@ -42,8 +40,9 @@ def search(
     """What ``python -m tuner search`` does, with the same options. Returns `result.json`."""
     start, settings, watcher = time.perf_counter(), Options.of(options), observer or Observer()
     check_usable(out, resume=resume)
-    model = as_model_space(space or ("faces" if holds_images(data) else "improved_gaussian"))
-    rows, test = read_data(data, settings, regression=model.is_regression)
+    model = None if space is None else as_model_space(space)
+    rows, test = read_data(data, settings, model.task if model else None)
+    model = model or as_model_space(default_space(rows))
     problem = make_problem(rows, test, settings)
     plan = plan_search(problem, model, settings)
     out = new_folder(Path(rows.name).stem) if out is None else Path(out)
@@ -54,7 +53,7 @@ def search(
         "positive": problem.metric.positive,
         "notices": plan.notices,
         "n_folds": len(problem.splits),
-        "layout": dataclasses.asdict(rows.layout),
+        "layout": rows.schema.layout(),
         "import_folder": model.import_folder,
     }
 
@@ -78,7 +77,7 @@ def search(
             files = _files(problem, tuned)
         if refit_all:
             pipeline = fit_candidate(plan, tuned.study.best_params, problem.all_rows())
-        files[storage.MODEL_FILE] = storage.dumps(pipeline)
+        files[storage.MODEL_FILE] = storage.dumps(pipeline, rows.schema)
         result["run"], result["refit_all"] = str(out), refit_all
         result["seconds"] = round(time.perf_counter() - start, 3)
         folder.finish(files | {"result.json": as_json_text(result)})
@@ -102,13 +101,11 @@ def _files(problem: Problem, tuned: Tuned) -> dict[str, str | bytes]:
     """What a run folder holds beside its model and its result."""
     train, test, labels = problem.train, problem.test, tuned.held_out.labels
     files: dict[str, str | bytes] = {
-        "folds.csv": as_csv(pd.DataFrame({"id": train.ids, "fold": problem.folds})),
+        "folds.csv": as_csv(train.with_identifiers({"fold": problem.folds})),
         "trials.csv": as_csv(tuned.study.trials),
-        "predictions.csv": as_csv(
-            pd.DataFrame({"id": test.ids, "truth": test.y, "prediction": labels})
-        ),
+        "predictions.csv": as_csv(test.with_identifiers({"truth": test.y, "prediction": labels})),
         "kernel.json": as_json_text(evaluation.kernel_curve(tuned.pipeline) or {}),
     }
-    if train.layout.image_shape:
+    if train.schema.image_shape:
         files["faces.npz"] = evaluation.face_pictures(train, test, labels == problem.truth)
     return files

@@ -1,14 +1,18 @@
 """Saving a model, and opening one without running a stranger's code."""
 
+import copy
+import dataclasses
 import zipfile
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from tuner import faces
+from tuner.data import Schema
+from tuner.data.reader import TableReader
 from tuner.errors import InputError, describe
 from tuner.kernels import KERNELS
-from tuner.model import TunedModel
+from tuner.model import READER, TunedModel
 from tuner.models.adapters import NumberedClasses, Resampler
 from tuner.models.catalogue import MODELS, STEPS, importing_from
 from tuner.preprocessing import TableEncoder
@@ -18,18 +22,26 @@ MODEL_FILE = "model.skops"
 
 # Stored models name these by module and class, so neither name may change.
 _OWN_TYPES = (
-    TunedModel, TableEncoder, NumberedClasses, Resampler,
+    TunedModel, TableReader, TableEncoder, NumberedClasses, Resampler,
     faces.Images, faces.Flatten, faces.Eigenfaces,
     *STEPS.values(), *MODELS.values(), *KERNELS.values(),
 )  # fmt: skip
 _TRUSTED = {"numpy.dtype", *(f"{kind.__module__}.{kind.__name__}" for kind in _OWN_TYPES)}
 
 
-def dumps(model: Any) -> bytes:
+def _with_reader(model: TunedModel, schema: Schema) -> TunedModel:
+    """A model of a table starts by reading it. Trials do not: their rows have been read."""
+    model = copy.copy(model)
+    if schema.image_shape is None:
+        model.steps = [(READER, TableReader(schema.to_json())), *model.steps]
+    return model
+
+
+def dumps(model: TunedModel, schema: Schema) -> bytes:
     import skops.io
 
     try:
-        return bytes(skops.io.dumps(model))
+        return bytes(skops.io.dumps(_with_reader(model, schema)))
     except Exception as error:
         raise InputError(f"skops cannot store this model ({describe(error)})") from error
 
@@ -54,7 +66,11 @@ def load_model(run: str | Path, *, trust: bool = False) -> Any:
                 "if you trust its source, add --trust (in Python, trust=True)"
             )
         with importing_from(manifest.get("import_folder")) if foreign else nullcontext():
-            return skops.io.loads(content, trusted=types)
+            model = skops.io.loads(content, trusted=types)
+        if READER not in model.named_steps:  # images, or format 1
+            categories = getattr(model[0], "categories_", {})
+            model = _with_reader(model, Schema.from_layout(manifest["layout"], categories))
+        return model
     except InputError:
         raise
     except ImportError as error:
@@ -63,6 +79,16 @@ def load_model(run: str | Path, *, trust: bool = False) -> Any:
     except (OSError, zipfile.BadZipFile, ValueError, KeyError, TypeError, AttributeError) as error:
         cause = _other_versions(manifest) or "it is damaged"
         raise InputError(f"{path} cannot be loaded ({describe(error)}): {cause}") from error
+
+
+def schema_of(model: TunedModel, manifest: dict[str, Any]) -> Schema:
+    """With the model's own classes: --refit-all may have added some from a test file."""
+    schema = (
+        model[0].schema
+        if READER in model.named_steps
+        else Schema.from_layout(manifest["layout"], {})
+    )
+    return dataclasses.replace(schema, classes=schema.classes and model.classes_.tolist())
 
 
 def _other_versions(manifest: dict[str, Any]) -> str:

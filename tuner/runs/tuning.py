@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tuner.data import Dataset
+from tuner.data.limits import check_size
 from tuner.errors import InputError, describe
 from tuner.model import TunedModel
 from tuner.models.adapters import keep_to_one_thread
@@ -52,11 +53,13 @@ class Tuned(NamedTuple):
 
 def plan_search(problem: Problem, model: ModelSpace, options: Options) -> Plan:
     train, metric = problem.train, problem.metric
-    model = model.blueprint(train.layout.image_shape, options.seed)
+    model = model.blueprint(train.schema.image_shape, options.seed)
     if metric.name != "accuracy":
         model = model.with_class_weights()
     if metric.needs in ("margins", "probabilities") and not _has_evidence(model.estimator[-1]):
         raise InputError(f"the scoring {metric.name} needs {metric.needs}, which this model lacks")
+    if hasattr(encoder := model.estimator[0], "width_for"):
+        check_size(len(train) + len(problem.test), encoder.width_for(train.X), "encoded features")
     validation = CrossValidation(model, train.X, train.y, problem.splits, {"score": metric})
     space, notices = checked_space(validation)
     optimizer = make_optimizer(
@@ -83,6 +86,7 @@ def run_search(plan: Plan, folder: Folder | None, callback: Callback | None = No
     pipeline = fit_candidate(plan, study.best_params, problem.train)
     held_out, test_score, notices = held_out_score(problem, pipeline)
     result: Any = {
+        "leaks": problem.leaks,
         **study.summary(),
         "notices": [*plan.notices, *study.troubles().values(), *notices],
         "task": problem.metric.task,

@@ -5,21 +5,22 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from tuner.cells import MISSING, is_number
+from tuner.data.raw import checked_names, numbered_names
 from tuner.errors import InputError
 
 TARGET_NAMES = ("class", "label", "target")
 
 
-class Top(NamedTuple):
-    """The positions of the table's first row and first row of data, and the columns' names."""
+class TableStart(NamedTuple):
+    """Where the table begins, below any title, and the columns' names."""
 
-    start: int
-    body: int
+    first_row: int
+    first_record: int
     names: list[str]
 
     @property
     def has_header(self) -> bool:
-        return self.body > self.start
+        return self.first_record > self.first_row
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, float]:
@@ -32,7 +33,7 @@ def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, float]:
     return width, count / len(widths)
 
 
-def find_top(rows: Sequence[Sequence[str]], known_names: Collection[str]) -> Top:
+def find_start(rows: Sequence[Sequence[str]], known_names: Collection[str]) -> TableStart:
     """Look at stripped cells. A row with one of `known_names`, in lower case, is the header."""
     width = usual_width(rows)[0]
     filled = [(position, row) for position, row in enumerate(rows) if any(row)]
@@ -52,20 +53,8 @@ def find_top(rows: Sequence[Sequence[str]], known_names: Collection[str]) -> Top
     elif len(first) == width - 1 and not any(map(is_number, first)):
         first = ["", *first]  # R writes no name above its row names
     if not _is_header(first, body, {*known_names, *TARGET_NAMES}):
-        return Top(start, start, numbered_names(width))
-    return Top(start, start + 1, checked_names([*first, *[""] * (width - len(first))]))
-
-
-def numbered_names(width: int) -> list[str]:
-    return [f"column_{position + 1}" for position in range(width)]
-
-
-def checked_names(header: Sequence[str]) -> list[str]:
-    names = [" ".join(name.split()) or f"unnamed_{n + 1}" for n, name in enumerate(header)]
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise InputError(f"{count} columns are called {name!r}: give each its own name")
-    return names
+        return TableStart(start, start, numbered_names(width))
+    return TableStart(start, start + 1, checked_names([*first, *[""] * (width - len(first))]))
 
 
 def _is_title(row: Sequence[str], following: Sequence[str], width: int) -> bool:

@@ -1,0 +1,108 @@
+"""The description of a model's data. It is made once, and stored with the model as JSON."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from tuner.cells import MISSING
+
+FEATURE, TARGET, IDENTIFIER, GROUP, UNUSED = "feature", "target", "identifier", "group", "unused"
+NUMBER, CATEGORY, DATE = "number", "category", "date"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    role: str = FEATURE
+    type: str = NUMBER
+    #: The least and the greatest number in training.
+    bounds: Sequence[float] | None = None
+    #: Words that mean "no value" in this column of numbers, beside the schema's.
+    missing: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    #: Whether so many of the categories were rare that unseen ones are no surprise.
+    is_open: bool = False
+    #: Of a date: which of "month", "weekday" and "hour" are features.
+    parts: Sequence[str] = ()
+    #: Whether 01/02/2024 is in February, if the training data has shown that.
+    day_first: bool | None = None
+
+
+@dataclass(frozen=True)
+class Schema:
+    #: Every column of the training table, in order. Images have none.
+    columns: Sequence[Column] = ()
+    has_header: bool = True
+    missing: Sequence[str] = field(default_factory=lambda: sorted(MISSING))
+    #: The column that orders the rows in time.
+    time: str | None = None
+    #: Height and width, if the data is images.
+    image_shape: list[int] | None = None
+    #: None if the target is a quantity.
+    classes: list[Any] | None = None
+
+    def named(self, role: str) -> list[str]:
+        return [column.name for column in self.columns if column.role == role]
+
+    @cached_property
+    def features(self) -> list[str]:
+        return self.named(FEATURE)
+
+    @cached_property
+    def text_features(self) -> list[str]:
+        return [c.name for c in self.columns if c.role == FEATURE and c.type == CATEGORY]
+
+    @property
+    def target(self) -> str:
+        return next(iter(self.named(TARGET)), "")
+
+    def to_json(self) -> str:
+        """A column's defaults are left out, since there may be 100,000 columns."""
+        defaults = vars(Column(""))
+        columns = [{k: v for k, v in vars(c).items() if v != defaults[k]} for c in self.columns]
+        return json.dumps(
+            {f.name: getattr(self, f.name) for f in fields(self)} | {"columns": columns}
+        )
+
+    @classmethod
+    def from_json(cls, text: str) -> "Schema":
+        content = json.loads(text)
+        return cls(**content | {"columns": [Column(**column) for column in content["columns"]]})
+
+    def layout(self) -> dict[str, Any]:
+        """The outline that `run.json` holds, for readers that do not load the model."""
+        return {
+            "columns": [column.name for column in self.columns],
+            "features": self.features,
+            "text_features": self.text_features,
+            "date_features": [c.name for c in self.columns if c.parts],
+            "identifiers": self.named(IDENTIFIER),
+            "target": self.target,
+            "has_header": self.has_header,
+            "groups": next(iter(self.named(GROUP)), None),
+            "time": self.time,
+            "image_shape": self.image_shape,
+            "classes": self.classes,
+        }
+
+    @classmethod
+    def from_layout(
+        cls, layout: Mapping[str, Any], categories: Mapping[str, Sequence[str]]
+    ) -> "Schema":
+        """For images, and for format 1, which stored no more. New data then goes unchecked."""
+        roles = dict.fromkeys(layout["features"], FEATURE)
+        roles |= {layout["groups"]: GROUP, layout["target"]: TARGET}
+        columns = [
+            Column(
+                name, FEATURE, CATEGORY, categories=[c for c in categories[name] if c], is_open=True
+            )
+            if name in categories
+            else Column(name, roles.get(name, UNUSED))
+            for name in layout["columns"]
+        ]
+        missing = sorted(MISSING - {c for values in categories.values() for c in values})
+        return cls(
+            columns, layout["has_header"], missing, None, layout["image_shape"], layout["classes"]
+        )
