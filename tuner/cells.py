@@ -7,12 +7,9 @@ from typing import Any
 #: a file and its DataFrame mean the same. Labels have their own rule: see `data/labels.py`.
 MISSING = frozenset(
     spelling
-    for word in (
-        "", "?", "-", "--", ".", "NA", "N/A", "NaN", "-NaN", "NULL", "#N/A", "<NA>", "None", "#NA",
-        "#N/A N/A", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN",
-    )
+    for word in ("", "?", "-", "--", ".", "NA", "N/A", "NaN", "-NaN", "NULL", "#N/A", "<NA>")
     for spelling in (word, word.lower(), word.upper(), word.title())
-)  # fmt: skip
+) | {"None", "#NA", "#N/A N/A", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
 
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.I)
 

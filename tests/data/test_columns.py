@@ -140,3 +140,9 @@ def test_a_total_row_is_left_out(saved, word):
     table = pd.concat([table, table.sum().to_frame().T]).assign(id=[*range(N), word])
     data = load_data(saved(table))
     assert len(data) == N and "row 201: it is the total" in data.notes[0]
+
+
+def test_words_for_no_value_are_one_category_unless_the_user_says_otherwise(saved):
+    path = saved(BASE.assign(pain=RANDOM.choice(["Mild", "None", "NA"], N)))
+    assert load_data(path).X["pain"].nunique() == 1 and "'NA', 'None'" in str(load_data(path).notes)
+    assert load_data(path, categorical="pain").X["pain"].nunique() == 3

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tuner.cells import is_number
 from tuner.data import dates
 from tuner.data.guessing import is_identifier_name
 from tuner.data.labels import positions_among
@@ -105,7 +106,7 @@ def features(schema: Schema, table: RawTable, *, check: bool) -> tuple[pd.DataFr
                 continue
             n_filled, strays = np.count_nonzero(values == values), _far_outside(column, values)
         elif column.type == CATEGORY:
-            texts = as_texts(cells).without(schema.missing)
+            texts = as_texts(cells).without(set(schema.missing).difference(column.categories))
             X[name], strays = _as_categories(column, texts)
             n_filled = texts.counts.sum()
         else:
@@ -212,7 +213,8 @@ def _as_given(name: str, table: RawTable) -> Any:
     if frame is not None and name in frame.index.names:
         return frame.index.get_level_values(name).array
     if isinstance(cells, Texts):
-        is_whole = len(cells.values) and cells.matches(r"^(0|-?[1-9]\d{0,17})$").all()
+        may_be_whole = len(cells.values) > 0 and is_number(cells.values[0].as_py())
+        is_whole = may_be_whole and cells.matches(r"^(0|-?[1-9]\d{0,17})$").all()
         values = cells.values.cast("int64") if is_whole else cells.values
         return pd.array(values.to_pandas(), "Int64" if is_whole else None).take(
             cells.codes, allow_fill=True

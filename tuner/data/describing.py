@@ -117,7 +117,9 @@ def describe_columns(
             columns.append(_numbers(name, cells, table.decimal, name in stated, notes))
         else:
             columns.append(
-                _categories(name, cells) if kind.type == CATEGORY else _dates(name, cells, notes)
+                _categories(name, cells, name in stated, notes)
+                if kind.type == CATEGORY
+                else _dates(name, cells, notes)
             )
     notes[:0] = [
         note.format(listing(guessed[kind], 20))
@@ -179,8 +181,16 @@ def _numbers(name: str, cells: Cells, decimal: str, is_stated: bool, notes: list
     )
 
 
-def _categories(name: str, cells: Cells) -> Column:
-    texts = as_texts(cells).without(MISSING)
+def _categories(name: str, cells: Cells, is_stated: bool, notes: list[str]) -> Column:
+    """If the user says that it holds categories, different words for "no value" stay apart."""
+    written = as_texts(cells)
+    texts = written.without(MISSING)
+    if len(written.values) - len(texts.values) + (written.counts.sum() < len(written)) > 1:
+        if is_stated:
+            texts = written
+        else:
+            words = listing(sorted(MISSING.intersection(written.values.to_pylist())))
+            notes.append(f"{words} and empty are one value of {name!r} (--categorical parts them)")
     # Good and Turing: new values are as likely as rows whose value occurs only once.
     is_open = bool((texts.counts == 1).sum() > 0.1 * texts.counts.sum())
     values = {

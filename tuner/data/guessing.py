@@ -42,12 +42,15 @@ def guess(name: str, cells: Cells, decimal: str) -> Guess:
     n_values, n_cells = len(texts.values), texts.counts.sum()
     if not n_values:
         return Guess(UNUSED, NUMBER)
+    is_named = n_values >= _NEARLY_ALL * n_cells and is_identifier_name(name)
+    if is_named and pc.utf8_is_alpha(pc.utf8_slice_codeunits(texts.values, 0, 1)).true_count:
+        return Guess(IDENTIFIER, CATEGORY)  # which spares a closer look at every value
     is_word = np.isnan(texts.numbers(decimal))
     if not is_word.any() and not texts.is_categorical and not texts.matches(r"^0\d+$").any():
         return _of_numbers(name, texts.per_row(texts.numbers(decimal), np.nan))
     if is_word.any() and _are_dates(texts):
         return Guess(FEATURE, DATE)
-    if n_values >= _NEARLY_ALL * n_cells and is_identifier_name(name):
+    if is_named:
         return Guess(IDENTIFIER, CATEGORY)
     if is_word.any() and not texts.is_categorical and _are_meant_as_numbers(texts, is_word):
         return Guess(FEATURE, NUMBER)  # reading them will name the cell that is none

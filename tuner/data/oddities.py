@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from tuner.cells import is_number
 from tuner.data.dataset import Dataset
 from tuner.data.raw import RawTable
 from tuner.data.texts import Texts
@@ -21,9 +22,9 @@ def total_row(table: RawTable, target: str) -> int | None:
     for name in {*list(table.columns)[:_COLUMNS_TO_ADD], target}:
         cells = table.columns[name]
         if isinstance(cells, Texts):
-            numbers = cells.numbers(table.decimal)
-            if np.count_nonzero(numbers == numbers) < 3:
+            if not any(map(is_number, cells.values[:3].to_pylist())):
                 continue
+            numbers = cells.numbers(table.decimal)
             cells = cells.per_row(numbers, np.nan)
         if cells.dtype.kind in "iuf" and (top := np.fmax.reduce(cells)) > 0:
             total = total if (total := cells.sum()) == total else np.nansum(cells)

@@ -102,7 +102,5 @@ class Schema:
             else Column(name, roles.get(name, UNUSED))
             for name in layout["columns"]
         ]
-        missing = sorted(MISSING - {c for values in categories.values() for c in values})
-        return cls(
-            columns, layout["has_header"], missing, None, layout["image_shape"], layout["classes"]
-        )
+        shape, classes = layout["image_shape"], layout["classes"]
+        return cls(columns, layout["has_header"], image_shape=shape, classes=classes)

@@ -38,7 +38,7 @@ class Texts:
         """From an Arrow column of strings, or from anything that pandas can factorize."""
         if isinstance(cells, pa.ChunkedArray):
             encoded = cells.dictionary_encode().combine_chunks()
-            codes, values = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
+            codes, values = _codes(encoded), encoded.dictionary
         else:
             codes, distinct = pd.factorize(cells)
             is_arrow = getattr(distinct.dtype, "storage", None) == "pyarrow"
@@ -63,7 +63,7 @@ class Texts:
     def renamed(self, names: Any) -> "Texts":
         """With a new name, or null, for each value. Values of one name become one."""
         encoded = names.dictionary_encode()
-        codes = self.per_row(encoded.indices.fill_null(-1).to_numpy(), -1)
+        codes = self.per_row(_codes(encoded), -1)
         return self._like(codes, encoded.dictionary)
 
     def without(self, markers: Collection[str]) -> "Texts":
@@ -102,6 +102,10 @@ class Texts:
             found = pc.if_else(pc.equal(texts, word), number, found)
         numbers[may_be] = found.to_numpy(zero_copy_only=False)
         return numbers
+
+
+def _codes(encoded: Any) -> np.ndarray:
+    return (encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices).to_numpy()
 
 
 def _looked_up(table: np.ndarray, codes: np.ndarray, empty: Any) -> np.ndarray:

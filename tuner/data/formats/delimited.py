@@ -7,7 +7,9 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -45,42 +47,47 @@ def read(content: bytes, options: FileOptions) -> RawTable:
     rows = [row for row in sample[start.first_record :] if len(row) >= len(names)]
     cells = dict(zip(names, zip(*rows, strict=False), strict=False))
     decimal = _decimal_mark(content, separator, cells)
-    body = _body(content, separator, n_above)
-    types = _text_types(cells, options.text_columns(names, start.has_header), body, separator)
+    body, has_quotes = _body(content, separator, n_above), b'"' in content
+    text_columns = options.text_columns(names, start.has_header)
+    parsing = arrow_csv.ParseOptions(
+        delimiter=separator,
+        newlines_in_values=has_quotes,
+        invalid_row_handler=lambda row: "error" if row.text.strip(f'{separator} \t"') else "skip",
+    )
+    conversion = arrow_csv.ConvertOptions(
+        check_utf8=False,
+        column_types=_text_types(cells, text_columns, body, separator),
+        # Each marker costs time for each column. One that comes later makes its column text.
+        null_values=["", *MISSING.intersection(chain(*rows))],
+        decimal_point=decimal,
+        true_values=[],
+        false_values=[],
+    )
     # Each row may end in a separator, which makes one more column.
     extra = [f"\0{n}" for n in range(usual_width(sample)[0] - len(names))]
     try:
-        table = _parse(body, [*names, *extra], separator, decimal, types)
+        reading = arrow_csv.ReadOptions(
+            column_names=[*names, *extra], block_size=_block_size(names)
+        )
+        table = arrow_csv.read_csv(pa.BufferReader(body), reading, parsing, conversion)
         if any(table[name].null_count < len(table) for name in extra):
             raise pa.ArrowInvalid("some rows have more cells than the header")
     except pa.ArrowInvalid as error:
         _check_widths(content, separator, len(names), n_above)
         raise InputError(f"its quotes or separators are uneven ({error!s:.100})") from error
-    if table.num_rows and b'"' in content and content.count(b'"') % 2:
-        _check_quotes(table)
+    if table.num_rows and has_quotes:
+        _check_quotes(table, content)
     n_titles = sum(map(any, sample[: start.first_row]))
     notes = [f"passed over {n_titles} line(s) above the table"] if n_titles else []
-    columns = {name: _cells_of(column) for name, column in zip(names, table.columns, strict=False)}
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow and NumPy release the GIL
+        convert = pool.map if table.num_rows > 20_000 else map
+        columns = dict(zip(names, convert(_cells_of, table.columns), strict=False))
     return RawTable(columns, start.has_header, decimal=decimal, notes=notes)
 
 
-def _parse(body: Any, names: list[str], separator: str, decimal: str, types: dict[str, Any]) -> Any:
-    def on_misfit(row: Any) -> str:
-        return "error" if row.text.strip(f'{separator} \t"') else "skip"
-
-    # Each block costs some time for each column, so a wide table gets large ones.
-    block_size = min(2**30, max(2**20, 2**13 * len(names)))
-    return arrow_csv.read_csv(
-        pa.BufferReader(body),
-        arrow_csv.ReadOptions(column_names=names, block_size=block_size),
-        arrow_csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, invalid_row_handler=on_misfit
-        ),
-        arrow_csv.ConvertOptions(
-            check_utf8=False, column_types=types, null_values=MISSING, decimal_point=decimal,
-            true_values=[], false_values=[],
-        ),
-    )  # fmt: skip
+def _block_size(names: list[str]) -> int:
+    """Each block costs some time for each column, so a wide table gets large ones."""
+    return min(2**30, max(2**20, 2**13 * len(names)))
 
 
 def _cells_of(column: Any) -> Cells:
@@ -121,10 +128,10 @@ def _text_types(
     cells: dict[str, tuple[str, ...]], wanted: Any, body: Any, separator: str
 ) -> dict[str, Any]:
     """The columns that Arrow must not turn into numbers or dates."""
-    types, has_codes = {}, _has_leading_zeros(body, separator)
+    types, has_codes = {}, cache(partial(_has_leading_zeros, body, separator))
     for name, column in cells.items():
         first = next((cell for cell in column if cell not in MISSING), "0")
-        if not is_number(first) or (first.isdigit() and (has_codes or len(first) > 15)):
+        if not is_number(first) or (first.isdigit() and (len(first) > 15 or has_codes())):
             is_varied = len(set(column)) > len(column) // 2
             types[name] = pa.string() if is_varied else pa.dictionary(pa.int32(), pa.string())
     for name in wanted:
@@ -186,7 +193,10 @@ def _separator(content: bytes, options: FileOptions) -> str:
     first_line = re.split(rb"[\r\n]", content[:1000], maxsplit=1)[0].decode(errors="ignore")
     if first_line.strip(' "').casefold() in options.known_names:
         return "\t"  # one known column, whose cells may hold commas or spaces
-    head = content[: content.find(b"\n", 2**20) + 1 or len(content)]
+    end = 2**16
+    for _ in range(4):  # however long the lines are, some follow any title
+        end = content.find(b"\n", end) + 1 or len(content)
+    head = content[:end]
     return max(_SEPARATORS, key=lambda separator: _fit_of(head, separator))
 
 
@@ -213,8 +223,8 @@ def _check_widths(content: bytes, separator: str, width: int, first_line: int) -
             raise InputError(f"line {line} has {len(row)} cells, but the table has {width} columns")
 
 
-def _check_quotes(table: Any) -> None:
+def _check_quotes(table: Any, content: bytes) -> None:
     """A quote that is never closed takes the rest of the file into the last cell."""
     last = table.columns[-1][-1].as_py()
-    if isinstance(last, str) and last.endswith(("\n", "\r")):
+    if isinstance(last, str) and last.endswith(("\n", "\r")) and content.count(b'"') % 2:
         raise InputError(f"a quote in row {table.num_rows} is never closed")
