@@ -29,6 +29,9 @@ def test_examples(page, cli, tmp_path, monkeypatch, patients, draw_people):
     patients.to_csv("patients.csv", index=False)
     patients.drop(columns="label").head().to_csv("new.csv", index=False)
     draw_people(tmp_path / "photos")
+    houses = pd.DataFrame({"area": patients["age"] * 2, "street": patients["ward"]})
+    prices = houses["area"] * 900 + patients["dose"].fillna(5) * 4000
+    houses.assign(price=prices).to_csv("houses.csv", index=False)
     namespace, count = {}, 0
     for name, language, code in BLOCK.findall(page.read_text()):
         if name:

@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 #: Ways to write "no value" in a feature. They include all that `pandas.read_csv` takes for one, so
 #: a file and its DataFrame mean the same. Labels have their own rule: see `data/labels.py`.
@@ -27,5 +28,12 @@ def is_number(cell: str) -> bool:
 
 
 def meaning(text: str) -> float | str:
-    """Equal for spellings of one value: Yes and yes, or 01, 1 and 1.0."""
-    return float(text.replace(",", ".")) if is_number(text) else text.casefold()
+    """Equal for spellings of one value: 01, 1 and 1.0; or Yes, "yes." and full-width letters."""
+    if is_number(text):
+        return float(text.replace(",", "."))
+    return " ".join(normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
+def is_word(text: str) -> bool:
+    """Whether another letter case would be the same value. It is not for a and A, or Aa and AA."""
+    return not is_number(text) and (len(text) > 2 or text.lower() == "no")

@@ -37,6 +37,7 @@ def kind_of(data, name):
         ("Index", RANDOM.integers(0, 5, N), "number"),
         ("fertilizer", RANDOM.choice(["10-10-10", "5-10-5", "12-12-12"], N), "category"),
         ("zip", RANDOM.choice(["60600", "75608", "00316"], N), "category"),
+        ("remark", ["checked"] * N, "unused"),
         ("doors", RANDOM.choice(["2", "3", "5more"], N), "category"),
         ("PatientNo", DISTINCT, "identifier"),
         ("n", np.arange(N), "identifier"),
@@ -146,3 +147,8 @@ def test_words_for_no_value_are_one_category_unless_the_user_says_otherwise(save
     path = saved(BASE.assign(pain=RANDOM.choice(["Mild", "None", "NA"], N)))
     assert load_data(path).X["pain"].nunique() == 1 and "'NA', 'None'" in str(load_data(path).notes)
     assert load_data(path, categorical="pain").X["pain"].nunique() == 3
+
+
+def test_spellings_of_a_word_are_one_category():
+    towns = np.array(["New York", "New York", "new\u00a0york", "Aa", "AA"])[np.arange(N) % 5]
+    assert set(load_data(BASE.assign(town=towns)).X["town"]) == {"New York", "Aa", "AA"}

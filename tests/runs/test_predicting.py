@@ -135,4 +135,6 @@ def test_labels_in_another_spelling_do_not_block_predictions(run, patients, tmp_
     )
     run(tmp_path / "t.data", trials=1)
     table = predict(tmp_path / "run", tmp_path / "t.test")
-    assert len(table) == 160 and "'ill.', 'well.', unknown to the model" in table.attrs["notes"][0]
+    assert len(table) == 160 and "labels 'ill.', 'well.' are taken" in table.attrs["notes"][0]
+    patients.assign(label="other").to_csv(tmp_path / "t.test", index=False, header=False)
+    assert "'other', unknown" in predict(tmp_path / "run", tmp_path / "t.test").attrs["notes"][0]

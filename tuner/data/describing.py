@@ -1,5 +1,6 @@
 """Describing the training table's columns: as the user says, or else by an announced guess."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tuner.cells import MISSING
+from tuner.cells import MISSING, is_word, meaning
 from tuner.data import dates
 from tuner.data.formats.header import TARGET_NAMES
 from tuner.data.guessing import Guess, guess, is_identifier_name
@@ -33,7 +34,7 @@ _GUESS_NOTES = {
     Guess(
         IDENTIFIER, CATEGORY
     ): "identifiers, not features: {} (--categorical makes one a feature)",
-    Guess(UNUSED, NUMBER): "left out {}: empty",
+    Guess(UNUSED, NUMBER): "left out {}: empty, or one text throughout",
     Guess(UNUSED, CATEGORY): "left out {}: mostly distinct text (--categorical keeps it)",
     Guess(FEATURE, CATEGORY): "read as categories: {} (--numeric reads one as numbers)",
 }
@@ -193,11 +194,11 @@ def _categories(name: str, cells: Cells, is_stated: bool, notes: list[str]) -> C
             notes.append(f"{words} and empty are one value of {name!r} (--categorical parts them)")
     # Good and Turing: new values are as likely as rows whose value occurs only once.
     is_open = bool((texts.counts == 1).sum() > 0.1 * texts.counts.sum())
-    values = {
-        value.removesuffix(".0") if value[:-2].lstrip("-").isdigit() else value
-        for value in texts.values.to_pylist()
-    }
-    return Column(name, FEATURE, CATEGORY, categories=sorted(values), is_open=is_open)
+    spellings: dict[Any, str] = {}
+    for _, value in sorted(zip(texts.counts.tolist(), texts.values.to_pylist(), strict=True)):
+        value = re.sub(r"^(-?\d+)\.0$", r"\1", value)
+        spellings[meaning(value) if is_word(value) else (value,)] = value  # the commonest stays
+    return Column(name, FEATURE, CATEGORY, categories=sorted(spellings.values()), is_open=is_open)
 
 
 def _dates(name: str, cells: Cells, notes: list[str]) -> Column:

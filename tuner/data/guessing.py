@@ -54,6 +54,8 @@ def guess(name: str, cells: Cells, decimal: str) -> Guess:
         return Guess(IDENTIFIER, CATEGORY)
     if is_word.any() and not texts.is_categorical and _are_meant_as_numbers(texts, is_word):
         return Guess(FEATURE, NUMBER)  # reading them will name the cell that is none
+    if n_values == 1 and n_cells == len(texts):
+        return Guess(UNUSED, NUMBER)
     if n_values > max(_FEW, n_cells / 2):
         return Guess(IDENTIFIER if n_values >= _NEARLY_ALL * n_cells else UNUSED, CATEGORY)
     return Guess(FEATURE, CATEGORY)

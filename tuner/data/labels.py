@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from tuner.cells import MISSING, meaning
+from tuner.cells import MISSING, is_word, meaning
 from tuner.data.limits import MAX_CLASSES
 from tuner.data.raw import Cells
 from tuner.data.texts import Texts, as_texts
@@ -82,11 +82,8 @@ def _check_spellings(classes: list[str]) -> None:
         raise InputError(f"it has one class only, {classes[0]!r}: two are needed")
     spellings: dict[Any, list[str]] = defaultdict(list)
     for label in classes:
-        # Short labels such as a and A, or Aa and AA, and padded ones such as 007, are meant.
-        if re.fullmatch(_PLAIN_NUMBER, label):
+        if is_word(label) or re.fullmatch(_PLAIN_NUMBER, label):  # padded ones, as 007, are meant
             spellings[meaning(label)].append(label)
-        elif len(label) > 2 or label.lower() == "no":
-            spellings[label.lower()].append(label)
     for alike in spellings.values():
         if len(alike) > 1:
             raise InputError(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tuner.cells import MISSING
+from tuner.cells import MISSING, is_word
 from tuner.data import conforming, dates, labels, oddities
 from tuner.data.dataset import Dataset
 from tuner.data.describing import Overrides, describe_columns
@@ -143,6 +143,10 @@ def further_data(name: str, table: RawTable, schema: Schema) -> Dataset:
     table, notes = conforming.matched(schema, table)
     X, cell_notes = conforming.features(schema, table, check=True)
     notes, y = [*table.notes, *notes, *cell_notes], None
+    if len(blank := np.flatnonzero(X.isna().all(axis=1))):
+        notes.append(f"{len(blank)} record(s) have no values, the first in row {blank[0] + 1}")
+    if (row := oddities.total_row(table, schema.features[0])) is not None:
+        notes.append(f"row {row + 1} is the total of the others, but gets a prediction too")
     if (cells := table.columns.get(schema.target)) is not None:
         try:
             y = _further_targets(cells, table.decimal, schema, notes)
@@ -160,8 +164,11 @@ def _further_targets(
 ) -> np.ndarray | None:
     if schema.classes is None:
         return conforming.as_numbers(schema.target, cells, decimal, schema.missing)
-    y = labels.as_known_classes(labels.labels_of(cells, schema.classes), schema.classes)
+    texts = labels.labels_of(cells, schema.classes)
+    y = labels.as_known_classes(texts, schema.classes)
     found = set(y.tolist()) - {None}
+    if others := sorted(set(filter(is_word, texts.values.to_pylist())) - set(map(str, found))):
+        notes.append(f"the labels {listing(others)} are taken for the model's, spelt otherwise")
     if unknown := sorted(found - set(schema.classes)):
         notes.append(f"{schema.target!r} holds {listing(unknown)}, unknown to the model")
     return None if unknown and len(unknown) == len(found) else y
