@@ -37,6 +37,7 @@ def kind_of(data, name):
         ("Index", RANDOM.integers(0, 5, N), "number"),
         ("fertilizer", RANDOM.choice(["10-10-10", "5-10-5", "12-12-12"], N), "category"),
         ("zip", RANDOM.choice(["60600", "75608", "00316"], N), "category"),
+        ("percent", [f"{n % 150:03}" for n in DISTINCT], "number"),
         ("remark", ["checked"] * N, "unused"),
         ("doors", RANDOM.choice(["2", "3", "5more"], N), "category"),
         ("PatientNo", DISTINCT, "identifier"),
@@ -140,7 +141,7 @@ def test_a_total_row_is_left_out(saved, word):
     table = pd.DataFrame(RANDOM.uniform(5, 15, (N, 2)).round(2), columns=["a", "target"])
     table = pd.concat([table, table.sum().to_frame().T]).assign(id=[*range(N), word])
     data = load_data(saved(table))
-    assert len(data) == N and "row 201: it is the total" in data.notes[0]
+    assert len(data) == N and "row 201: it sums up" in data.notes[0]
 
 
 def test_words_for_no_value_are_one_category_unless_the_user_says_otherwise(saved):
@@ -152,3 +153,11 @@ def test_words_for_no_value_are_one_category_unless_the_user_says_otherwise(save
 def test_spellings_of_a_word_are_one_category():
     towns = np.array(["New York", "New York", "new\u00a0york", "Aa", "AA"])[np.arange(N) % 5]
     assert set(load_data(BASE.assign(town=towns)).X["town"]) == {"New York", "Aa", "AA"}
+
+
+def test_rows_of_totals_and_averages_are_neither_learnt_nor_scored(run):
+    table = pd.DataFrame(RANDOM.uniform(5, 15, (N, 1)), columns=["a"]).eval("target = 2 * a")
+    table = pd.concat([table, table.agg(["sum", "mean"])], ignore_index=True)
+    table["name"] = [*(f"n{n}" for n in range(N)), "Total", "Average"]
+    result = run(table, test=table, trials=5)
+    assert result["n_train"] == result["n_test"] == N and result["test_score"] > 0.95

@@ -10,6 +10,9 @@ from tuner.runs.options import Options
 from tuner.runs.problem import make_problem, read_data
 
 TIMES = pd.date_range("2020-01-01", periods=600, freq="17h")
+AMBIGUOUS = [
+    f"{d:02}/{m:02}/{y}" for y in range(2020, 2025) for m in range(1, 13) for d in range(1, 11)
+]
 WALKS = pd.DataFrame(
     np.random.default_rng(0).normal(size=(600, 5)).cumsum(0), columns=[*"abcd", "target"]
 )
@@ -32,6 +35,9 @@ def test_unrelated_walks_score_badly_unless_shuffled(run):
         (WALKS.assign(date=TIMES.date), {}),
         (WALKS.assign(date=TIMES.date)[::-1], {}),
         (WALKS.set_index(TIMES), {}),
+        (WALKS.set_index(TIMES.to_period("h")), {}),
+        (WALKS.assign(date=TIMES.astype(str)), {"drop": "date"}),
+        (WALKS.assign(date=AMBIGUOUS), {"time": "date"}),
         (WALKS.assign(week=np.arange(600) // 7).sample(frac=1, random_state=0), {"time": "week"}),
     ],
 )
@@ -72,3 +78,9 @@ def test_an_ambiguous_date_is_read_as_in_training_or_refused():
 def test_classes_that_never_meet_in_time_are_refused():
     with pytest.raises(InputError, match="--shuffle"):
         problem_of(WALKS.assign(date=TIMES, target=np.arange(600) > 100))
+
+
+def test_a_class_that_comes_only_in_the_last_rows(run):
+    labels = np.where(np.arange(600) > 590, "new", np.where(np.arange(600) % 3, "no", "yes"))
+    result = run(WALKS.assign(date=TIMES, target=labels), scoring="f1", trials=2)
+    assert result["recall"]["new"] == 0

@@ -138,3 +138,19 @@ def test_labels_in_another_spelling_do_not_block_predictions(run, patients, tmp_
     assert len(table) == 160 and "labels 'ill.', 'well.' are taken" in table.attrs["notes"][0]
     patients.assign(label="other").to_csv(tmp_path / "t.test", index=False, header=False)
     assert "'other', unknown" in predict(tmp_path / "run", tmp_path / "t.test").attrs["notes"][0]
+
+
+def test_columns_go_by_position_only_where_that_is_safe(run, tmp_path):
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    run((X, X[:, 0] > 0), "arrays", trials=3)
+    with pytest.raises(InputError, match="4 columns and no matching header"):
+        predict(tmp_path / "arrays", pd.DataFrame(X).add_prefix("c").assign(more=0))
+    frame = pd.DataFrame(X)
+    run((frame, X[:, 0] > 0), "frame", trials=3)
+    assert predict(tmp_path / "frame", frame[[2, 1, 0]]).equals(predict(tmp_path / "frame", frame))
+
+
+def test_a_refit_on_all_rows_knows_the_test_files_categories(run, patients, tmp_path):
+    test = patients[:40].assign(ward=["south"] * 10 + ["east"] * 30)
+    run(patients, test=test, refit_all=True, trials=1)
+    assert predict(tmp_path / "run", test[:10]).attrs["notes"] == []

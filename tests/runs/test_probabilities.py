@@ -101,3 +101,14 @@ def test_a_likelihood_ratio_is_about_the_positive_class(run, tmp_path, positive)
     rows = pd.read_csv(tmp_path / "run/predictions.csv")
     expected = class_likelihood_ratios(rows["truth"] == positive, rows["prediction"] == positive)
     assert result["test_score"] == pytest.approx(expected[0])
+
+
+def test_a_scorer_or_stated_class_weights_keep_the_models_own_boundary(run, space_file):
+    X, y = uneven([0.92, 0.08], 1200)
+    weighted = space_file('[parameters]\nclass_weight = "balanced"\nC = [0.1]')
+    for name, options in (
+        ("a", {"scoring": get_scorer("balanced_accuracy")}),
+        ("b", {"space": weighted}),
+    ):
+        result = run((X, y), name, **options)
+        assert result["threshold"] < 0.3 and result["recall"]["ill"] > 0.5

@@ -32,7 +32,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.showwarning = _show_warning
     warnings.filterwarnings("ignore", "The number of unique classes")  # the readers judge that
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("client", "core", "comm", "comm.tcp", "batched"):  # we report a lost scheduler
+        logging.getLogger(f"distributed.{name}").disabled = True
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if not sys.stdout.isatty():  # a file gets what --out would, whatever the code page

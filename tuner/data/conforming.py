@@ -34,13 +34,12 @@ def match_names(
             if name.casefold() in folded
         }
         by_name = {name: match for name, match in found.items() if match is not None}
-        if schema.has_header or by_name.keys() >= {
-            *schema.features,
-            *[schema.target] * (not target),
-        }:
+        if schema.has_header or by_name.keys() >= set(schema.features):
             return by_name | declared
     unlabelled = [name for name in own if name != schema.target]
-    for order in (own, unlabelled, schema.features)[bool(target) :]:
+    # After training on arrays, one column more may be anything, and need not be the target.
+    may_hold_target = not target and (not has_header or schema.target.startswith("column_"))
+    for order in [own] * may_hold_target + [unlabelled, schema.features]:
         if len(order) == len(names):
             return dict(zip(order, names, strict=True)) | declared
     raise InputError(
@@ -156,7 +155,7 @@ def _far_outside(column: Column, values: np.ndarray) -> tuple[int, str]:
     reach, size = _FAR_WIDTHS * (high - low), max(-low, high)
     is_far = (values > max(high + reach, high + size)) | (values < min(low - reach, low - size / 2))
     if low > high / 50:  # it kept well clear of zero
-        is_far |= values < low / 10
+        is_far |= (values < low / 10) & (values != 0)
     if not is_far.any():
         return 0, ""
     example = values[is_far.argmax()]

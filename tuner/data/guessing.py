@@ -57,6 +57,8 @@ def guess(name: str, cells: Cells, decimal: str) -> Guess:
     if n_values == 1 and n_cells == len(texts):
         return Guess(UNUSED, NUMBER)
     if n_values > max(_FEW, n_cells / 2):
+        if not is_word.any():  # too many to be codes: numbers that are padded with zeros
+            return _of_numbers(name, texts.per_row(texts.numbers(decimal), np.nan))
         return Guess(IDENTIFIER if n_values >= _NEARLY_ALL * n_cells else UNUSED, CATEGORY)
     return Guess(FEATURE, CATEGORY)
 

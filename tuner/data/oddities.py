@@ -1,5 +1,6 @@
 """Rows and cells of a training table that would spoil a result in silence."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -10,31 +11,50 @@ from tuner.data.dataset import Dataset
 from tuner.data.raw import RawTable
 from tuner.data.texts import Texts
 
-_TOTAL = r"(?i)^((grand|sub)[ -]?)?(totale?s?|sum|summe|gesamt|合计|总计|合計):?$"
+_SUMMARY = (
+    r"(?i)^((grand|sub)[ -]?)?(totale?s?|sum|summe|gesamt|合计|总计|合計|average|avg|mean):?$"
+)
 _COLUMNS_TO_ADD = 30
 _EXTREME_WIDTHS = 50  # of the range that holds nine in ten of a column's values
 _SAMPLE_ROWS = 1000
 
 
-def total_row(table: RawTable, target: str) -> int | None:
-    """A row that holds the sum of the others: in two columns, or in one and says so."""
-    sums: Counter[int] = Counter()
-    for name in {*list(table.columns)[:_COLUMNS_TO_ADD], target}:
+def summary_rows(table: RawTable, also: str) -> list[int]:
+    """Rows that hold the sum or the mean of the others and say so, or their sum in two columns.
+
+    The first few columns are added up, and the one called `also`.
+    """
+    if table.is_matrix:
+        return []
+    labelled, numbers = set(), []
+    for name in {*list(table.columns)[:_COLUMNS_TO_ADD], also}:
         cells = table.columns[name]
         if isinstance(cells, Texts):
+            last = [
+                row for row in range(max(0, len(cells) - 5), len(cells)) if cells.codes[row] >= 0
+            ]
+            once = [row for row in last if cells.counts[cells.codes[row]] == 1]
+            labelled |= {
+                r for r in once if re.match(_SUMMARY, cells.values[cells.codes[r]].as_py())
+            }
             if not any(map(is_number, cells.values[:3].to_pylist())):
                 continue
-            numbers = cells.numbers(table.decimal)
-            cells = cells.per_row(numbers, np.nan)
-        if cells.dtype.kind in "iuf" and (top := np.fmax.reduce(cells)) > 0:
-            total = total if (total := cells.sum()) == total else np.nansum(cells)
-            if abs(total - 2.0 * top) < 1e-3 * top < np.inf and np.count_nonzero(cells > 0) > 8:
-                sums[int(np.argmax(cells == top))] += 1
-    for row, count in sums.most_common(1):
-        texts = (cells for cells in table.columns.values() if isinstance(cells, Texts))
-        if count > 1 or any(t.codes[row] >= 0 and t.matches(_TOTAL)[t.codes[row]] for t in texts):
-            return row
-    return None
+            cells = cells.per_row(cells.numbers(table.decimal), np.nan)
+        if cells.dtype.kind in "iuf":
+            numbers.append(cells)
+    found: Counter[int] = Counter()
+    for cells in numbers:
+        others = np.delete(cells, list(labelled)) if labelled else cells
+        if len(others) <= 8 or not 0 < (top := np.fmax.reduce(others)) < np.inf:
+            continue
+        total = total if (total := others.sum()) == total else np.nansum(others)
+        for row in labelled:
+            mean = total / np.count_nonzero(others == others)
+            if np.isclose(cells[row], [total, mean], rtol=0.01, atol=0).any():
+                found[row] = 2
+        if abs(total - 2.0 * top) < 1e-3 * top and np.count_nonzero(others > 0) > 8:
+            found[int(np.argmax(cells == top))] += 1
+    return sorted(row for row, count in found.items() if count > 1)
 
 
 def extreme_cells(data: Dataset) -> list[str]:

@@ -31,6 +31,10 @@ class TableReader(TransformerMixin, BaseEstimator):
     def schema(self) -> Schema:
         return _parsed(self.description)
 
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.schema.features)
+
     def fit(self, X: Any, y: Any = None) -> Self:
         return self
 

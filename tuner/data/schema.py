@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -57,6 +57,21 @@ class Schema:
     @property
     def target(self) -> str:
         return next(iter(self.named(TARGET)), "")
+
+    def knowing(self, X: Any) -> "Schema":
+        """A copy that also knows the categories and ranges of some more rows of features."""
+
+        def widened(column: Column) -> Column:
+            if column.role == FEATURE and column.type == CATEGORY:
+                return replace(
+                    column, categories=sorted({*column.categories, *X[column.name].dropna()})
+                )
+            if column.bounds is None:
+                return column
+            values = [*column.bounds, *X[column.name].agg(["min", "max"]).dropna()]
+            return replace(column, bounds=[min(values), max(values)])
+
+        return replace(self, columns=list(map(widened, self.columns)))
 
     def to_json(self) -> str:
         """A column's defaults are left out, since there may be 100,000 columns."""

@@ -8,6 +8,7 @@ from tuner.cells import MISSING, is_word
 from tuner.data import conforming, dates, labels, oddities
 from tuner.data.dataset import Dataset
 from tuner.data.describing import Overrides, describe_columns
+from tuner.data.guessing import guess
 from tuner.data.raw import Cells, FileOptions, RawTable
 from tuner.data.schema import DATE, GROUP, Column, Schema
 from tuner.data.texts import Texts
@@ -24,9 +25,9 @@ def training_data(name: str, table: RawTable, overrides: Overrides) -> Dataset:
         table.columns, table.target or (None if table.has_header else own[-1])
     )
     notes, ids = list(table.notes), np.arange(len(table))
-    if not table.is_matrix and (row := oddities.total_row(table, target)) is not None:
-        notes.append(f"left out row {row + 1}: it is the total of the others")
-        ids = np.delete(ids, row)
+    if summaries := oddities.summary_rows(table, target):
+        notes += [f"left out row {row + 1}: it sums up the others" for row in summaries]
+        ids = np.delete(ids, summaries)
         table = table.take(ids)
     y, classes, is_labelled = _targets(
         table, target, overrides.task or (table.task if target == table.target else None), notes
@@ -88,29 +89,37 @@ def _time_order(
 ) -> tuple[str | None, np.ndarray | None]:
     """The column that the user names, or else dates by which the table is sorted, and its times."""
     for name in overrides.columns("time", table.columns):
-        times = _times(name, table.columns[name], table.decimal)[0]
+        readings = _times(name, table.columns[name], table.decimal)
+        times = readings[0] if len(readings) == 1 else next(filter(_is_sorted, readings), None)
+        if times is None:
+            raise InputError(f"{name!r} does not show which is the day and which the month")
         if np.isnan(times).any():
             raise InputError(f"row {np.isnan(times).argmax() + 1} has no time in {name!r}")
         return name, times
     if overrides.shuffle:
         return None, None
+    # A date orders the rows, even if it is no feature.
+    unguessed = {*overrides.columns("drop", table.columns), *overrides.columns("id", table.columns)}
     for column in columns:
-        cells = table.columns[column.name]
-        if column.type != DATE and (isinstance(cells, Texts) or cells.dtype.kind != "M"):
+        name, cells = column.name, table.columns[column.name]
+        is_unguessed = name in unguessed or name in table.index_names
+        if (guess(name, cells, table.decimal) if is_unguessed else column).type != DATE:
             continue
-        for times in _times(column.name, cells, table.decimal):
+        for times in filter(_is_sorted, _times(name, cells, table.decimal)):
             is_known = ~np.isnan(times)
-            steps = np.diff(times[is_known])
-            if np.count_nonzero(steps) + 1 >= _LEAST_TIMES and (
-                steps.min() >= 0 or steps.max() <= 0
-            ):
+            if len(np.unique(times[is_known])) >= _LEAST_TIMES:
                 notes.append(
-                    f"it is sorted by {column.name!r}, so it is validated and scored on later rows "
-                    "only (--shuffle mixes them)"
+                    f"it is sorted by {name!r}, so it is validated and scored on later rows only "
+                    "(--shuffle mixes them)"
                 )
                 # A row without a date belongs with the one above it.
-                return column.name, times[is_known][(is_known.cumsum() - 1).clip(min=0)]
+                return name, times[is_known][(is_known.cumsum() - 1).clip(min=0)]
     return None, None
+
+
+def _is_sorted(times: np.ndarray) -> bool:
+    steps = np.diff(times[~np.isnan(times)])
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _times(name: str, cells: Cells, decimal: str) -> list[np.ndarray]:
@@ -145,13 +154,15 @@ def further_data(name: str, table: RawTable, schema: Schema) -> Dataset:
     notes, y = [*table.notes, *notes, *cell_notes], None
     if len(blank := np.flatnonzero(X.isna().all(axis=1))):
         notes.append(f"{len(blank)} record(s) have no values, the first in row {blank[0] + 1}")
-    if (row := oddities.total_row(table, schema.features[0])) is not None:
-        notes.append(f"row {row + 1} is the total of the others, but gets a prediction too")
+    summaries = oddities.summary_rows(table, schema.features[0])
+    notes += [f"row {row + 1} sums up the others, and is not scored" for row in summaries]
     if (cells := table.columns.get(schema.target)) is not None:
         try:
             y = _further_targets(cells, table.decimal, schema, notes)
         except InputError as error:  # predictions do not need them
             notes.append(str(error))
+    if y is not None and summaries:
+        y = np.where(np.isin(np.arange(len(y)), summaries), None if schema.classes else np.nan, y)  # type: ignore[arg-type]
     return Dataset(
         name, X, y, np.arange(len(X)), schema, conforming.groups(schema, table),
         identifiers=conforming.identifiers(schema, table),

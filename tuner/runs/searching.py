@@ -71,13 +71,14 @@ def search(
             watcher.notice(notice)
         watcher.begin(out, settings.trials, "trials", problem.metric.name)
         tuned = run_search(plan, folder, on_trial)
-        result, pipeline = tuned.result, tuned.pipeline
+        result, pipeline, schema = tuned.result, tuned.pipeline, rows.schema
         result["baseline"], result["baseline_score"] = _baseline(problem, model, settings)
         with single_threaded():
             files = _files(problem, tuned)
         if refit_all:
             pipeline = fit_candidate(plan, tuned.study.best_params, problem.all_rows())
-        files[storage.MODEL_FILE] = storage.dumps(pipeline, rows.schema)
+            schema = schema.knowing(problem.test.X)
+        files[storage.MODEL_FILE] = storage.dumps(pipeline, schema)
         result["run"], result["refit_all"] = str(out), refit_all
         result["seconds"] = round(time.perf_counter() - start, 3)
         folder.finish(files | {"result.json": as_json_text(result)})

@@ -21,7 +21,7 @@ from tuner.runs.problem import Problem
 from tuner.scoring.calibration import calibrated, fit_curve
 from tuner.scoring.metrics import CLASSIFICATION
 from tuner.scoring.predictions import Predictions, has_margins
-from tuner.scoring.rule import Rule, best_rule
+from tuner.scoring.rule import Rule, best_rule, matching_rule
 from tuner.space import Params
 from tuner.study.folder import Folder
 from tuner.study.loop import Callback, Result, Study, identity_of
@@ -130,7 +130,15 @@ def fit_candidate(plan: Plan, params: Params, data: Dataset) -> TunedModel:
             if predictions.probabilities is None:
                 pipeline.calibration_ = fit_curve(predictions, truth)
                 predictions = calibrated(predictions, pipeline.calibration_)
-            pipeline.rule_ = dataclasses.asdict(best_rule(metric, predictions, truth))
+            # A user's scorer or class weights have put the model's own boundary where it should be.
+            is_weighted = not model.may_weigh_classes and getattr(
+                pipeline[-1], "class_weight", None
+            )
+            if metric.needs == "source" or (is_weighted and metric.rule_goal is None):
+                rule = matching_rule(metric, predictions)
+            else:
+                rule = best_rule(metric, predictions, truth)
+            pipeline.rule_ = dataclasses.asdict(rule)
     return pipeline
 
 

@@ -177,6 +177,7 @@ def _of_probabilities(
     def score(truth: Any, predictions: Predictions, _: Any, **options: Any) -> float:
         classes = np.union1d(predictions.classes, truth)
         table = predictions.for_classes(classes).probabilities
+        table = table / table.sum(axis=1, keepdims=True)  # some models round to single precision
         table = table[:, 1] if len(classes) == 2 else table
         codes, every = np.searchsorted(classes, truth), np.arange(len(classes))
         return sign * float(function(codes, table, labels=every, **fixed, **options))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tuner.scoring.metrics import Metric
+from tuner.scoring.metrics import METRICS, Metric
 from tuner.scoring.predictions import Predictions, positions_in
 
 _CANDIDATES = 41
@@ -61,6 +61,12 @@ class Rule:
         return np.maximum(shares, 1 / weighted.shape[1])
 
 
+def matching_rule(metric: Metric, predictions: Predictions) -> Rule:
+    """The rule that comes closest to a model's own classes."""
+    agreement = METRICS["balanced_accuracy"].replace(positive=metric.positive)
+    return best_rule(agreement, predictions, predictions.labels)
+
+
 def best_rule(metric: Metric, predictions: Predictions, truth: np.ndarray) -> Rule:
     """The rule for a metric, from probabilities on rows that the model did not train on."""
     if metric.rule_goal is None:
@@ -68,7 +74,7 @@ def best_rule(metric: Metric, predictions: Predictions, truth: np.ndarray) -> Ru
     classes = predictions.classes
     codes = positions_in(classes, truth)
     counts = np.bincount(codes, minlength=len(classes)).clip(min=1)
-    if len(classes) == 2:
+    if len(classes) == 2 and metric.positive is not None:
         own = predictions.probabilities[:, classes.tolist().index(metric.positive)]
         thresholds = _thresholds(own, 1 / counts[codes])
         rules = [Rule(metric.positive, threshold) for threshold in thresholds]

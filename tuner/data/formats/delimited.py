@@ -18,6 +18,7 @@ from pyarrow import csv as arrow_csv
 
 from tuner.cells import MISSING, is_number
 from tuner.data.formats.header import find_start, usual_width
+from tuner.data.guessing import is_identifier_name
 from tuner.data.limits import check_size
 from tuner.data.raw import Cells, FileOptions, RawTable
 from tuner.data.texts import Texts
@@ -131,7 +132,12 @@ def _text_types(
     types, has_codes = {}, cache(partial(_has_leading_zeros, body, separator))
     for name, column in cells.items():
         first = next((cell for cell in column if cell not in MISSING), "0")
-        if not is_number(first) or (first.isdigit() and (len(first) > 15 or has_codes())):
+        is_code = not first.isdigit() and is_identifier_name(name)  # such as 1.10
+        if (
+            is_code
+            or not is_number(first)
+            or (first.isdigit() and (len(first) > 15 or has_codes()))
+        ):
             is_varied = len(set(column)) > len(column) // 2
             types[name] = pa.string() if is_varied else pa.dictionary(pa.int32(), pa.string())
     for name in wanted:

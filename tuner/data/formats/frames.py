@@ -56,16 +56,17 @@ def from_pandas(frame: pd.DataFrame) -> RawTable:
     }
     for level, label in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
-        if label is not None or values.dtype.kind == "M":
+        if label is not None or isinstance(values, pd.DatetimeIndex | pd.PeriodIndex):
             columns.setdefault(
                 checked_names(["index" if label is None else label])[0],
                 _cells_of(values.to_series()),
             )
-    has_header = not isinstance(frame.columns, pd.RangeIndex)
+    has_header = not frame.columns.equals(pd.RangeIndex(len(names)))
     return RawTable(columns, has_header, frame=frame, index_names=list(columns)[len(names) :])
 
 
 def _cells_of(column: pd.Series) -> Cells:
+    column = column.dt.to_timestamp() if isinstance(column.dtype, pd.PeriodDtype) else column
     dtype = column.dtype
     if dtype.kind == "M":
         return pd.DatetimeIndex(column).tz_localize(None).to_numpy("datetime64[us]")

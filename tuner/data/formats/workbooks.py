@@ -43,7 +43,7 @@ def read(path: Path, options: FileOptions) -> RawTable:
 def _choose_sheet(book: Any, wanted: str | None) -> tuple[Any, str]:
     """The sheet, and if it was a guess, what an error should say about the others."""
     visible = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    if wanted is None:
+    if wanted is None or len(book.worksheets) == 1:  # as a test file may have
         others = f" (that is sheet {visible[0]!r}; --sheet chooses from {listing(visible)})"
         return book[visible[0]], others if len(visible) > 1 else ""
     if (name := find_column([sheet.title for sheet in book.worksheets], wanted)) is None:
