@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tuner.errors import InputError as InputError
+    from tuner.features import ColumnEncoder as ColumnEncoder
+    from tuner.features import ColumnWeights as ColumnWeights
     from tuner.models.space_files import load_space as load_space
     from tuner.optimizers.adaptive import AdaptiveGA as AdaptiveGA
     from tuner.preprocessing import UnitDistanceScaler as UnitDistanceScaler
@@ -26,6 +28,8 @@ _HOMES = {
     "AdaptiveGA": "optimizers.adaptive",
     "AdaptiveGASearchCV": "validation.search_cv",
     "Choice": "space",
+    "ColumnEncoder": "features",
+    "ColumnWeights": "features",
     "InputError": "errors",
     "Integer": "space",
     "KernelSVC": "svm",

@@ -1,5 +1,7 @@
 """The transformers of a search's pipeline. Each stores plain arrays, so saved models last."""
 
+from collections import Counter
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +14,10 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils.sparsefuncs import mean_variance_axis
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from tuner.cells import text_of
-from tuner.errors import InputError
+from tuner.errors import InputError, listing
 
 SCALINGS = ("balanced", "standard", "minmax", "none")
 MAX_CATEGORIES = 500  # per text column; rarer values are treated as unseen
@@ -145,11 +147,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         if self.scaling not in SCALINGS:
             raise InputError(f"scaling must be one of {', '.join(SCALINGS)}, not {self.scaling!r}")
-        table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, dtype=float))
-        self.columns_ = list(map(str, table.columns.tolist()))
-        self.n_features_in_ = len(self.columns_)
-        self.categories_ = {str(name): _commonest(table[name]) for name in _text_columns(table)}
-        numbers = self._numbers(self._matched(table))
+        table = as_table(X)
+        self.columns_, self.n_features_in_ = table.columns.tolist(), table.shape[1]
+        self.categories_ = {
+            name: sorted(commonest(table[name], MAX_CATEGORIES)) for name in text_columns(table)
+        }
+        numbers = numbers_in(table, self.categories_)
         self.fill_ = np.zeros(numbers.shape[1])
         is_missing = np.isnan(numbers)
         has_values = ~is_missing.all(axis=0)
@@ -162,53 +165,62 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def width_for(self, table: pd.DataFrame) -> int:
         """The most columns that it would make of a table."""
-        counts = [table[name].nunique(dropna=False) for name in _text_columns(table)]
+        counts = [table[name].nunique(dropna=False) for name in text_columns(table)]
         return int(table.shape[1] + sum(min(count, MAX_CATEGORIES) - 1 for count in counts))
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        table = self._matched(X)
-        numbers = self._numbers(table)
+        table = as_table(X, self.columns_)
+        numbers = numbers_in(table, self.categories_)
         numbers = (np.where(np.isnan(numbers), self.fill_, numbers) - self.offset_) / self.scale_
         if self.scaling == "minmax":
             np.maximum(numbers, 0, out=numbers)  # kernels for histograms take nothing negative
         indicators = [
-            _positions(table[name], values)[:, None] == np.arange(len(values))
+            positions_of(table[name], values)[:, None] == np.arange(len(values))
             for name, values in self.categories_.items()
         ]
         return np.hstack([numbers, *indicators]) if indicators else np.ascontiguousarray(numbers)
 
-    def _matched(self, X: Any) -> pd.DataFrame:
-        table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X))
-        names = list(map(str, table.columns.tolist()))
-        missing = [] if names == self.columns_ else sorted(set(self.columns_) - set(names))
-        if missing and isinstance(table.columns, pd.RangeIndex):  # no names: go by position
-            if len(names) != len(self.columns_):
-                raise InputError(f"the model takes {len(self.columns_)} columns, not {len(names)}")
-            names = self.columns_
-        elif missing:
-            raise InputError(f"the data lacks the column {', '.join(map(repr, missing[:8]))}")
-        return table if names == table.columns.tolist() else table.set_axis(names, axis=1)
 
-    def _numbers(self, table: pd.DataFrame) -> np.ndarray:
-        names = [name for name in self.columns_ if name not in self.categories_]
-        numbers = (table if names == table.columns.tolist() else table[names]).to_numpy(
-            dtype=float, na_value=np.nan
-        )
-        if np.isinf(numbers).any():
-            column = names[np.isinf(numbers).any(axis=0).argmax()]
-            raise InputError(f"column {column!r} holds an infinite value")
-        return numbers
+def as_table(X: Any, wanted: list[str] | None = None) -> pd.DataFrame:
+    """A DataFrame with names of text, and if given, with the `wanted` columns in their order."""
+    table = (
+        X if isinstance(X, pd.DataFrame) else pd.DataFrame(check_array(X, ensure_all_finite=False))
+    )
+    names = list(map(str, table.columns.tolist()))
+    missing = [] if wanted is None or names == wanted else sorted(set(wanted) - set(names))
+    if wanted and missing and isinstance(table.columns, pd.RangeIndex):  # no names: go by position
+        if len(names) != len(wanted):
+            raise InputError(
+                f"X has {len(names)} features, but the model is expecting {len(wanted)}"
+            )
+        names = wanted
+    elif missing:
+        raise InputError(f"the data lacks the column {listing(missing)}")
+    table = table if names == table.columns.tolist() else table.set_axis(names, axis=1)
+    return table if wanted in (None, names) else table[wanted]
 
 
-def _text_columns(table: pd.DataFrame) -> list[Any]:
+def text_columns(table: pd.DataFrame) -> list[str]:
     return table.columns[[dtype.kind not in "biuf" for dtype in table.dtypes.tolist()]].tolist()
 
 
-def _commonest(column: pd.Series) -> list[str]:
+def numbers_in(table: pd.DataFrame, text: Collection[str]) -> np.ndarray:
+    numeric = table.drop(columns=list(text)) if text else table
+    numbers = numeric.to_numpy(dtype=float, na_value=np.nan)
+    if np.isinf(numbers).any():
+        column = numeric.columns[np.isinf(numbers).any(axis=0).argmax()]
+        raise InputError(f"column {column!r} holds an infinite value")
+    return numbers
+
+
+def commonest(column: pd.Series, most: int) -> list[str]:
+    """A column's categories, the commonest first. "" stands for a missing cell."""
     codes, names = _categories_of(column)
-    counts = pd.Series(np.bincount(codes, minlength=len(names))).groupby(names).sum()
-    return sorted(counts[counts > 0].nlargest(MAX_CATEGORIES).index)
+    counts: Counter[str] = Counter()
+    for name, count in zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True):
+        counts[name] += count
+    return sorted(+counts, key=lambda name: (-counts[name], name))[:most]
 
 
 def _categories_of(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -217,7 +229,7 @@ def _categories_of(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return codes % (len(values) + 1), np.array([*map(text_of, values.tolist()), ""], dtype=object)
 
 
-def _positions(column: pd.Series, categories: list[str]) -> np.ndarray:
+def positions_of(column: pd.Series, categories: list[str]) -> np.ndarray:
     """Each cell's position among the categories, or -1."""
     known = {value: n for n, value in enumerate(categories)}
     codes, values = _categories_of(column)

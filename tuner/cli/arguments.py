@@ -55,6 +55,7 @@ def _shared(
     train_per_class: Annotated[
         int | None, option("N", "Train on the first N of each class; hold out the rest.")
     ] = None,
+    ensemble: Annotated[int | None, option("N", "Blend up to N trials into the model.")] = None,
     time_limit: Annotated[
         float | None, option("S", "Start no trial after this many seconds.")
     ] = None,

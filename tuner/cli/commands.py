@@ -13,7 +13,6 @@ from tuner.cli.arguments import Encoding, Sheet, option, with_shared_options
 from tuner.errors import InputError
 from tuner.models.bundled import bundled_spaces, space_path
 
-Trials = Annotated[int, option("N", "Distinct candidates to score.")]
 Out = Annotated[
     Path | None, option("DIR", "A new folder for the results; by default, one under runs/.")
 ]
@@ -48,12 +47,14 @@ def search(
     ] = "digits",
     space: Annotated[
         str | None,
-        option("NAME|FILE", "What to search.  [default: improved_gaussian, or faces for images]"),
+        option("NAME|FILE", "What to search.  [default: tables, or faces for images]"),
     ] = None,
     optimizer: Annotated[
         str, option("NAME", "aga, aga-paper, random, grid, tpe or cmaes.")
     ] = "aga",
-    trials: Trials = 600,
+    trials: Annotated[
+        int | None, option("N", "Distinct candidates to score.  [default: the space's own]")
+    ] = None,
     out: Out = None,
     resume: Resume = False,
     refit_all: Annotated[
@@ -158,7 +159,7 @@ def compare(
     baseline: Annotated[
         str | None, option("NAME", "What the others are set against; by default the first.")
     ] = None,
-    trials: Trials = 200,
+    trials: Annotated[int, option("N", "Distinct candidates to score.")] = 200,
     out: Out = None,
     resume: Resume = False,
     no_report: NoReport = False,

@@ -28,7 +28,7 @@ def assemble(
 
     Each name must belong to one step, the model or its kernel; ``step__name`` settles a clash.
     """
-    pipeline, parameters = _pipeline(model, steps), dict(parameters)
+    pipeline, parameters = _pipeline(model, list(steps)), dict(parameters)
     if isinstance(pipeline[-1], KernelMachine):
         parameters.setdefault("kernel", "improved_gaussian")
     kernels = _kernels(parameters, pipeline[-1])
@@ -74,7 +74,7 @@ def assemble(
     return assembled
 
 
-def _pipeline(model: str, names: Sequence[str]) -> TunedModel:
+def _pipeline(model: str, names: list[str]) -> TunedModel:
     """For images if it has a step that takes them, otherwise for a table."""
     steps = [(name, adapted(create(name, STEPS, "step"))) for name in names]
     steps = [(name.split(":")[-1].lower(), step) for name, step in steps]
@@ -87,6 +87,10 @@ def _pipeline(model: str, names: Sequence[str]) -> TunedModel:
     count = sum(name in IMAGE_STEPS for name, _ in steps)
     if any(name not in IMAGE_STEPS for name, _ in steps[:count]):
         raise InputError(f"steps: {', '.join(IMAGE_STEPS)} must come before the others")
+    if "encoder" in names[count + 1 :]:
+        raise InputError("steps: encoder must come before the others")
+    if names[:1] == ["encoder"]:  # it takes the place of the plain one
+        return TunedModel(steps)
     if not count:
         return TunedModel([("columns", TableEncoder()), *steps])
     return TunedModel(
@@ -110,7 +114,9 @@ def _kernels(parameters: Mapping[str, Any], model: Any) -> dict[str, Any]:
 
 
 def _path(name: str, pipeline: TunedModel, kernels: Mapping[str, Any]) -> str:
-    steps = {"columns": TableEncoder(), **pipeline.named_steps}
+    steps = dict(pipeline.named_steps)
+    if isinstance(pipeline[0], Images):
+        steps["columns"] = TableEncoder()
     paths = {
         f"{label}__{own}": own for label, step in steps.items() for own in parameter_names(step)
     }

@@ -1,13 +1,20 @@
-"""The model to beat: an SVM that nobody has tuned."""
+"""The models to beat, which nobody has tuned."""
+
+from typing import Any
 
 import numpy as np
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from tuner.features import ColumnEncoder
 from tuner.kernels import Gaussian
 from tuner.model import TunedModel
 from tuner.models.model_space import ModelSpace
-from tuner.preprocessing import SCALINGS, TableEncoder, UnitDistanceScaler
+from tuner.preprocessing import SCALINGS, PrincipalComponents, TableEncoder, UnitDistanceScaler
 from tuner.scoring.metrics import REGRESSION
 from tuner.svm import KernelSVC, KernelSVR
+from tuner.trees import BoostingClassifier, BoostingRegressor
+
+_MOST_FEATURES, _COMPONENTS = 1000, 30
 
 
 class _GammaScale(UnitDistanceScaler):
@@ -18,12 +25,33 @@ class _GammaScale(UnitDistanceScaler):
         return float(X.shape[1] * X.var() or 1) ** -0.5
 
 
-def untuned(rival: ModelSpace) -> ModelSpace:
+def _baseline(name: str, *steps: tuple[str, Any]) -> ModelSpace:
+    """A space needs a range, so it gets one of one value."""
+    parameter, value = next(iter(steps[-1][1].get_params(deep=False).items()))
+    model = ModelSpace.of_estimator(TunedModel(list(steps)), {f"model__{parameter}": [value]}, name)
+    return model.replace(is_untuned=True)
+
+
+def untuned_svm(task: str, rival: ModelSpace) -> ModelSpace:
     """What scikit-learn's `SVC()` or `SVR()` would be after a rival's scaling, on our solver."""
     kernel = Gaussian(sigma=0.5**0.5)
-    svm = KernelSVR(kernel, scale_target=True) if rival.task == REGRESSION else KernelSVC(kernel)
+    svm = KernelSVR(kernel, scale_target=True) if task == REGRESSION else KernelSVC(kernel)
     scaling = rival.description["fixed"].get("scaling")
     encoder = TableEncoder(scaling) if scaling in SCALINGS else TableEncoder()
-    pipeline = TunedModel([("columns", encoder), ("gamma", _GammaScale()), ("model", svm)])
-    name = "untuned SVR" if rival.task == REGRESSION else "untuned SVC"
-    return ModelSpace.of_estimator(pipeline, {"model__C": [1.0]}, name).replace(is_untuned=True)
+    name = "untuned SVR" if task == REGRESSION else "untuned SVC"
+    return _baseline(name, ("columns", encoder), ("gamma", _GammaScale()), ("model", svm))
+
+
+def untuned_boosting(task: str, n_features: int) -> ModelSpace:
+    """On very many features, such as pixels, it gets their leading components: it would take minutes."""
+    model = BoostingRegressor() if task == REGRESSION else BoostingClassifier()
+    steps: list[tuple[str, Any]] = [("encoder", ColumnEncoder("scaled"))]
+    if n_features > _MOST_FEATURES:
+        steps = [("columns", TableEncoder()), ("pca", PrincipalComponents(_COMPONENTS))]
+    return _baseline("untuned boosting", *steps, ("model", model))
+
+
+def constant(task: str) -> ModelSpace:
+    if task == REGRESSION:
+        return _baseline("mean", ("model", DummyRegressor()))
+    return _baseline("majority", ("model", DummyClassifier()))

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-from tuner import faces
+from tuner import faces, trees
 from tuner.errors import InputError, describe
+from tuner.features import ColumnEncoder, ColumnWeights
 from tuner.preprocessing import PrincipalComponents, RangeScaler, UnitDistanceScaler
 from tuner.svm import KernelSVC, KernelSVR
 
@@ -21,6 +22,8 @@ IMAGE_STEPS = {
     "histograms": faces.GridHistograms,
 }
 STEPS = IMAGE_STEPS | {
+    "encoder": ColumnEncoder,
+    "weights": ColumnWeights,
     "pca": PrincipalComponents,
     "unit_distance": UnitDistanceScaler,
     "unit_range": RangeScaler,
@@ -28,6 +31,10 @@ STEPS = IMAGE_STEPS | {
 MODELS = {
     "svm": KernelSVC,
     "svr": KernelSVR,
+    "boosting": trees.BoostingClassifier,
+    "boosting_regressor": trees.BoostingRegressor,
+    "forest": trees.ForestClassifier,
+    "forest_regressor": trees.ForestRegressor,
     "nearest_face": faces.NearestFace,
     "block_pca": faces.BlockPCA,
 }

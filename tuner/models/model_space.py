@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from tuner.errors import InputError
 from tuner.faces import Flatten, Images
+from tuner.features import ColumnEncoder
 from tuner.model import TunedModel
 from tuner.models.adapters import adapted
 from tuner.preprocessing import TableEncoder
@@ -46,6 +47,16 @@ class ModelSpace(Mapping[str, Range]):
     #: Where the user's own classes lie, if not in the current folder.
     import_folder: str | None = None
     notices: Sequence[str] = ()
+    #: How to search it: the first candidates, the usual numbers of trials and of picks for a blend,
+    #: and whether the winner is chosen with the help of a smooth loss.
+    starts: Sequence[Params] = ()
+    trials: int = 600
+    ensemble: int = 1
+    chooses_smoothly: bool = False
+    #: If it suits either task, this is its form for classes, and that the one for regression.
+    for_regression: "ModelSpace | None" = None
+    #: If several spaces are searched together: each, with its share of the work.
+    parts: Sequence[tuple["ModelSpace", float]] = ()
 
     @classmethod
     def of_estimator(cls, estimator: Any, ranges: SpaceLike, name: str = "") -> "ModelSpace":
@@ -69,8 +80,16 @@ class ModelSpace(Mapping[str, Range]):
         return len(self.space)
 
     @property
-    def task(self) -> str:
+    def task(self) -> str | None:
+        """None if it suits either."""
+        if self.for_regression is not None:
+            return None
         return REGRESSION if is_regressor(self.estimator) else CLASSIFICATION
+
+    def for_task(self, task: str) -> "ModelSpace":
+        if task == REGRESSION and self.for_regression is not None:
+            return self.for_regression.replace(name=self.name)
+        return self.replace(for_regression=None)
 
     @property
     def needs_images(self) -> bool:
@@ -125,11 +144,17 @@ class ModelSpace(Mapping[str, Range]):
             space = Space(
                 {k: v for k, v in self.items() if not self.path_of(k).startswith("columns__")}
             )
+        if image_shape is not None and isinstance(pipeline[0], ColumnEncoder):
+            pipeline.steps[:0] = [("images", Images(())), ("flatten", Flatten())]
         if image_shape is not None and isinstance(pipeline[0], Images):
             pipeline[0].set_params(shape=tuple(image_shape))
         # A forest, say, must not differ between a trial, its repeat and the saved model.
         pipeline.set_params(**dict.fromkeys(unset(pipeline, "random_state"), seed))
         return self.replace(estimator=pipeline, space=space)
+
+    def without(self, name: str) -> "ModelSpace":
+        """A copy in which a parameter keeps the estimator's value."""
+        return self.replace(space=Space({k: kind for k, kind in self.items() if k != name}))
 
     def with_class_weights(self) -> "ModelSpace":
         """A copy that also tries balanced class weights, unless the user has decided on them."""

@@ -9,9 +9,14 @@ from tuner.models.assembly import assemble
 from tuner.models.bundled import bundled_spaces, space_path
 from tuner.models.catalogue import importing_from
 from tuner.models.model_space import ModelSpace
+from tuner.scoring.metrics import CLASSIFICATION, REGRESSION
 from tuner.space import Choice, Integer, Range, Real
 
-_KEYS = ("description", "model", "steps", "component_share", "parameters")
+_TASK_KEYS = ("model", "parameters")
+_KEYS = (
+    "description", "steps", *_TASK_KEYS, CLASSIFICATION, REGRESSION, "include", "start", "trials",
+    "ensemble", "smooth_choice", "component_share",
+)  # fmt: skip
 _RANGE_KEYS = {
     "real": ("low", "high", "log", "step"),
     "integer": ("low", "high", "log"),
@@ -26,18 +31,84 @@ def load_space(name: str | Path) -> ModelSpace:
     try:
         content = tomllib.loads(path.read_text("utf-8-sig"))
         _check_keys(content, _KEYS)
-        steps, parameters = content.get("steps", []), content.get("parameters", {})
-        if not isinstance(steps, list) or not isinstance(parameters, dict):
-            raise InputError("steps must be a list, and parameters a table")
-        share = content.get("component_share", 1.0)
-        if not isinstance(share, int | float) or not 0 < share <= 1:
-            raise InputError(f"component_share must be above 0 and at most 1, not {share!r}")
-        parsed = {key: _parameter(key, value) for key, value in parameters.items()}
         with importing_from(folder):
-            model = assemble(path.stem, content.get("model", "svm"), steps, parsed)
-        return model.replace(component_share=share, import_folder=folder)
+            if content.keys() >= {CLASSIFICATION, REGRESSION} or "include" in content:
+                model, other = (
+                    _model(path, content, task) for task in (CLASSIFICATION, REGRESSION)
+                )
+                other = other.replace(import_folder=folder)
+                return model.replace(import_folder=folder, for_regression=other)
+            task = REGRESSION if REGRESSION in content else CLASSIFICATION
+            return _model(path, content, task).replace(import_folder=folder)
     except (InputError, tomllib.TOMLDecodeError, UnicodeError, OSError) as error:
         raise InputError(f"{name}: {error}") from error
+
+
+def _model(path: Path, content: dict[str, Any], task: str) -> ModelSpace:
+    """A task's own table adds to the file's parameters, and may name another model."""
+    own = _of_type(content, task, {})
+    _check_keys(own, _TASK_KEYS)
+    if included := _of_type(content, "include", {}):
+        model = _combined(path, content, included, task)
+    else:
+        parameters = _of_type(content, "parameters", {}) | _of_type(own, "parameters", {})
+        parsed = {key: _parameter(key, value) for key, value in parameters.items()}
+        kind = own.get("model", content.get("model", "svm"))
+        model = assemble(path.stem, kind, _of_type(content, "steps", []), parsed)
+    if own and model.task != task:
+        raise InputError(f"{task}: its model is not one for {task}")
+    share = content.get("component_share", 1.0)
+    if not isinstance(share, int | float) or not 0 < share <= 1:
+        raise InputError(f"component_share must be above 0 and at most 1, not {share!r}")
+    return model.replace(
+        component_share=share,
+        starts=_starts(content, model),
+        trials=_of_type(content, "trials", model.trials),
+        ensemble=_of_type(content, "ensemble", 1),
+        chooses_smoothly=_of_type(content, "smooth_choice", False),
+    )
+
+
+def _combined(path: Path, content: dict[str, Any], shares: dict[str, Any], task: str) -> ModelSpace:
+    if content.keys() & {"steps", "start", CLASSIFICATION, REGRESSION, *_TASK_KEYS}:
+        raise InputError("a file with include has no model, steps, parameters or start of its own")
+    parts = []
+    for name, share in shares.items():
+        if not isinstance(share, int | float) or not share > 0:
+            raise InputError(f"include: the share of {name} must be a positive number")
+        source = space_path(name if name in bundled_spaces() else path.parent / name)
+        if "include" in tomllib.loads(source.read_text("utf-8-sig")):
+            raise InputError(f"include: {name} includes others itself")
+        parts.append((load_space(source).for_task(task), float(share)))
+    return parts[0][0].replace(name=path.stem, parts=parts)
+
+
+def _starts(content: dict[str, Any], model: ModelSpace) -> list[dict[str, Any]]:
+    """A start may also name the other task's parameters."""
+    tables = [content, *(content.get(task, {}) for task in (CLASSIFICATION, REGRESSION))]
+    names = {name for table in tables for name in table.get("parameters", {})}
+    starts = []
+    for start in _of_type(content, "start", []):
+        if not isinstance(start, dict):
+            raise InputError("start must be a list of tables, each under [[start]]")
+        for name, value in start.items():
+            if name not in names or (name in model and model[name].code_of(_value(value)) is None):
+                raise InputError(f"start: {name} = {value!r} is in no range of the space")
+        starts.append({name: _value(value) for name, value in start.items()})
+    return starts
+
+
+def _of_type(table: dict[str, Any], key: str, default: Any) -> Any:
+    value, kind = table.get(key, default), type(default)
+    if type(value) is not kind or (kind is int and value < 1):
+        words = {
+            dict: "a table",
+            list: "a list",
+            int: "a whole number above 0",
+            bool: "true or false",
+        }
+        raise InputError(f"{key} must be {words[kind]}, not {value!r:.40}")
+    return value
 
 
 def is_estimator_pair(given: Any) -> bool:

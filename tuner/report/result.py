@@ -26,6 +26,7 @@ class SearchResult(TypedDict, total=False):
     cv_score: float
     cv_std: float
     test_score: float | None
+    ensemble: list[dict[str, Any]]
     on_edge: dict[str, str]
     n_train: int
     n_test: int
@@ -37,6 +38,7 @@ class SearchResult(TypedDict, total=False):
     recall: dict[str, float]
     uneven_classes: bool
     # Not in the runs of a comparison:
+    baselines: dict[str, float | None]
     baseline: str
     baseline_score: float | None
     run: str
@@ -56,18 +58,24 @@ def leak_warning(columns: list[str]) -> str:
 
 
 def result_lines(result: SearchResult) -> list[tuple[str, str]]:
-    scoring, baseline = result["scoring"], result["baseline"]
-    cv, test, untuned = (
-        format_score(score, scoring)
-        for score in (result["cv_score"], result["test_score"], result["baseline_score"])
+    scoring = result["scoring"]
+    cv, test = (
+        format_score(score, scoring) for score in (result["cv_score"], result["test_score"])
     )
+    baselines = result.get("baselines") or {result["baseline"]: result["baseline_score"]}
     spread = format_score(result["cv_std"], scoring, unit=False)
     lines = [
         ("Best parameters", describe_params(result["best_params"])),
         (f"CV {scoring}", f"{cv} ± {spread} across folds (optimistic: it picked the winner)"),
         (f"Held-out {scoring}", f"{test} on {result['n_test']} rows that the search never saw"),
-        (baseline[0].upper() + baseline[1:], f"{untuned} on the same rows"),
+        *(
+            (name[0].upper() + name[1:], f"{format_score(score, scoring)} on the same rows")
+            for name, score in baselines.items()
+        ),
     ]
+    if members := result.get("ensemble"):
+        shares = ", ".join(f"{member['weight']:.0%} trial {member['trial']}" for member in members)
+        lines.insert(2, ("Blend", f"{shares}; that is the model scored below"))
     if result.get("leaks"):
         lines.insert(0, ("Warning", leak_warning(result["leaks"])))
     if result["positive"] is not None:
@@ -78,8 +86,8 @@ def result_lines(result: SearchResult) -> list[tuple[str, str]]:
         recalls = [f"{name}: {value:.1%}" for name, value in result["recall"].items()]
         lines += [
             (
-                "Majority baseline",
-                f"{result['majority_accuracy']:.2%} accuracy, against {result['accuracy']:.2%}",
+                "Accuracy",
+                f"{result['accuracy']:.2%}, against {result['majority_accuracy']:.2%} for the majority baseline",
             ),
             ("Balanced accuracy", f"{result['balanced_accuracy']:.2%}"),
             ("Recall by class", ", ".join(recalls)),

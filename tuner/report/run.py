@@ -41,6 +41,9 @@ class Run:
 
     @cached_property
     def best(self) -> Trial | None:
+        """The one that the search chose, or until then the one of the best score."""
+        if chosen := [t for t in self.history if t.number == self.result.get("best_trial")]:
+            return chosen[0]
         scored = [trial for trial in self.history if not np.isnan(trial.score)]
         return max(scored, key=lambda t: (self.sign * t.score, t.outcome.tie_break), default=None)
 
@@ -70,8 +73,8 @@ def read_run(folder: str | Path) -> Run:
     if not {"settings", "space"} <= run.manifest.keys():
         raise InputError(f"{folder / 'run.json'} is damaged: it describes no search")
     result = read_json(folder / "result.json") if (folder / "result.json").exists() else {}
-    if result.get("best_trial") != getattr(run.best, "number", -1):
-        return run  # unfinished, or being extended
+    if "best_trial" not in result:
+        return run
     run.result = result
     try:
         if (path := folder / "predictions.csv").exists():

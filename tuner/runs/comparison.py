@@ -1,6 +1,5 @@
 """`compare`: many searches on equal terms, for data sets x spaces x optimizers x repeats."""
 
-import dataclasses
 import math
 import time
 from collections.abc import Iterator, Mapping
@@ -15,7 +14,7 @@ import pandas as pd
 from tuner.data import Dataset
 from tuner.data.loading import BUNDLED
 from tuner.errors import InputError, listing
-from tuner.models.baseline import untuned
+from tuner.models.baseline import untuned_svm
 from tuner.models.model_space import ModelSpace
 from tuner.optimizers import OptimizerLike
 from tuner.report import write_report
@@ -23,8 +22,10 @@ from tuner.report.comparison import Comparison, contender_names
 from tuner.runs.contenders import contenders, default_contenders, named_optimizers, read_all
 from tuner.runs.observer import Observer
 from tuner.runs.options import Options
+from tuner.runs.planning import Plan, plan_search
 from tuner.runs.problem import make_problem
-from tuner.runs.tuning import Plan, plan_search, run_search
+from tuner.runs.tuning import run_search
+from tuner.scoring.metrics import CLASSIFICATION, REGRESSION
 from tuner.study.folder import check_usable, open_folder
 from tuner.study.job import Done, Failure, Job, Task
 from tuner.study.threads import filters_restored
@@ -49,7 +50,8 @@ class _Entry(NamedTuple):
     optimizer: OptimizerLike
 
     def plan(self, options: Options, repeat: int) -> Plan:
-        options = dataclasses.replace(options, optimizer=self.optimizer, seed=options.seed + repeat)
+        options = options.replace(optimizer=self.optimizer, seed=options.seed + repeat)
+        options = options.replace(ensemble=1) if self.model.is_untuned else options
         return plan_search(make_problem(*self.data, options), self.model, options)
 
 
@@ -91,11 +93,12 @@ def compare(
     if repeats < 1:
         raise InputError(f"--repeats must be at least 1, not {repeats}")
     models, optimizers = contenders(spaces, kernels), named_optimizers(optimizers)
-    datasets = read_all(data, settings, models[0].task if models else None)
+    datasets = read_all(data, settings, next(filter(None, (m.task for m in models)), None))
     tables = [rows for rows, _ in datasets.values()]
+    task = REGRESSION if tables[0].schema.classes is None else CLASSIFICATION
     models = models or default_contenders(tables[0])
     pairs = [(model, name, kind) for model in models for name, kind in optimizers.items()]
-    pairs.append((untuned(models[0]), "none", "grid"))
+    pairs.append((untuned_svm(task, models[0]), "none", "grid"))
     entries = [_Entry(name, rows, *pair) for name, rows in datasets.items() for pair in pairs]
     runs = pd.DataFrame(
         [(e.data_name, e.model.name, e.optimizer_name, r) for r in range(repeats) for e in entries],
@@ -126,7 +129,7 @@ def compare(
     with open_folder(out, identity, notes, resume=resume, manifest=MANIFEST) as folder:
         path = folder.path if folder else None
         if path:
-            _check_budget(path, repeats, settings.trials)
+            _check_budget(path, repeats, settings.stops().n_trials)
         for rows in tables:
             observer.has_read(rows)
         notices = [*dict.fromkeys(notices), *(folder.notices if folder else ())]
@@ -169,7 +172,7 @@ def _run_all(
         is_driving = scheduler is not None or options.trial_time_limit is not None
         tasks = [Task(n, divmod(n, len(entries))) for n in range(repeats * len(entries))]
         placement = Placement(min(n_jobs, len(tasks)), "threads" if is_driving else "processes")
-        options = dataclasses.replace(options, jobs=1, scheduler=scheduler)
+        options = options.replace(jobs=1, scheduler=scheduler)
         job = Job(partial(_run, entries, options, out))
         workers = stack.enter_context(start_workers(job, placement, is_local=True))
         yield from workers.run(tasks, math.inf)
@@ -192,7 +195,7 @@ def _run(
     curve = np.fmax.accumulate([trial.score for trial in tuned.study.history])
     return {name: result[name] for name in _FROM_RESULT} | {
         "seconds": time.perf_counter() - start + tuned.study.replayed_seconds,
-        "trials_to_best": int(np.argmax(curve == result["cv_score"])) + 1,
+        "trials_to_best": int(np.argmax(curve == curve[-1])) + 1,
         "failed_trials": sum(counts.get(status, 0) for status in ("failed", "timeout", "crashed")),
         "capped_trials": counts.get("capped", 0),
         "curve": curve.tolist(),

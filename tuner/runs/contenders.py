@@ -68,7 +68,7 @@ def contenders(spaces: Any, kernels: Any) -> list[ModelSpace]:
         found = list(map(as_model_space, as_list(spaces or [])))
     found += _kernel_spaces(as_list(kernels))
     _check_distinct([model.name for model in found], "spaces")
-    if len({model.task for model in found}) > 1:
+    if len({model.task for model in found} - {None}) > 1:
         raise InputError("the contenders must all classify, or all do regression")
     return found
 

@@ -44,7 +44,7 @@ def edges(params: Params, searched: Space, asked: Space) -> dict[str, str]:
     found = {}
     for name, value in params.items():
         kind = searched.get(name)
-        if kind is None or isinstance(kind, Choice) or kind.size < 4:
+        if kind is None or name not in asked or isinstance(kind, Choice) or kind.size < 4:
             continue
         gene, is_least_count = kind.encode(value), isinstance(value, int) and value in (0, 1)
         if (gene < 0.01 or value == kind.decode(0)) and not is_least_count:

@@ -1,7 +1,7 @@
 """The settings that searches and comparisons share. Importing this loads no heavy library."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from tuner.errors import InputError
@@ -34,7 +34,9 @@ class Options:
     scoring: Any = None
     seed: int = 0
     optimizer: OptimizerLike = "aga"
-    trials: int = 600
+    #: Without these two, the space's own numbers hold.
+    trials: int | None = None
+    ensemble: int | None = None
     time_limit: float | None = None
     trial_time_limit: float | None = None
     generation_size: int | None = None
@@ -51,7 +53,7 @@ class Options:
             raise InputError("--time goes with none of --shuffle, --groups and --train-per-class")
         if self.test_size is not None and not 0 < self.test_size < 1:
             raise InputError(f"--test-size must lie between 0 and 1, not {self.test_size}")
-        counts = {"seed": 0, "train_per_class": 1, "generation_size": 1}
+        counts = {"seed": 0, "train_per_class": 1, "generation_size": 1, "ensemble": 1}
         if isinstance(self.cv, str) or not hasattr(self.cv, "split"):
             counts["cv"] = 2
         for name, least in counts.items():
@@ -79,8 +81,11 @@ class Options:
         """Whether the user has asked for a split that is not by time."""
         return self.shuffle or self.groups is not None or self.train_per_class is not None
 
+    def replace(self, **changes: Any) -> "Options":
+        return replace(self, **changes)
+
     def stops(self) -> Stops:
-        return Stops(self.trials, self.time_limit)
+        return Stops(600 if self.trials is None else self.trials, self.time_limit)
 
     def placement(self, prefer: str) -> Placement:
         return Placement(self.jobs, prefer, self.trial_time_limit, self.scheduler)

@@ -47,6 +47,11 @@ class Problem:
         """The held-out targets."""
         return comparable(self.test.y, self.train.schema.classes)
 
+    @cached_property
+    def validated_truth(self) -> np.ndarray:
+        """The targets of the validation rows of one fold after another."""
+        return self.train.y[np.concatenate([rows for _, rows in self.splits])]
+
     def all_rows(self) -> Dataset:
         """Training and held-out rows together."""
         train, test = self.train, self.test
@@ -107,12 +112,6 @@ def read_data(
             test.take(np.flatnonzero(pd.notna(test.y))), notes=(*test.notes, note)
         )
     return data, test
-
-
-def default_space(data: Dataset) -> str:
-    if data.schema.image_shape:
-        return "faces"
-    return "svr" if data.schema.classes is None else "improved_gaussian"
 
 
 def _implied_task(options: Options) -> str | None:

@@ -14,6 +14,7 @@ from tuner.errors import InputError, describe
 from tuner.kernels import KERNELS
 from tuner.model import READER, TunedModel
 from tuner.models.adapters import NumberedClasses, Resampler
+from tuner.models.blend import BlendClassifier, BlendRegressor
 from tuner.models.catalogue import MODELS, STEPS, importing_from
 from tuner.preprocessing import TableEncoder
 from tuner.study.folder import read_manifest, versions
@@ -22,8 +23,8 @@ MODEL_FILE = "model.skops"
 
 # Stored models name these by module and class, so neither name may change.
 _OWN_TYPES = (
-    TunedModel, TableReader, TableEncoder, NumberedClasses, Resampler,
-    faces.Images, faces.Flatten, faces.Eigenfaces,
+    TunedModel, TableReader, TableEncoder, NumberedClasses, Resampler, BlendClassifier, BlendRegressor,
+       faces.Images, faces.Flatten, faces.Eigenfaces,
     *STEPS.values(), *MODELS.values(), *KERNELS.values(),
 )  # fmt: skip
 _TRUSTED = {"numpy.dtype", *(f"{kind.__module__}.{kind.__name__}" for kind in _OWN_TYPES)}
@@ -68,7 +69,7 @@ def load_model(run: str | Path, *, trust: bool = False) -> Any:
         with importing_from(manifest.get("import_folder")) if foreign else nullcontext():
             model = skops.io.loads(content, trusted=types)
         if READER not in model.named_steps:  # images, or format 1
-            categories = getattr(model[0], "categories_", {})
+            categories = getattr(model[0], "categories_", {}) if manifest["format"] == 1 else {}
             model = _with_reader(model, Schema.from_layout(manifest["layout"], categories))
         return model
     except InputError:

@@ -1,45 +1,33 @@
-"""One search: from a problem, a model and options to a fitted winner and what it is worth."""
+"""One search: from a plan to a fitted model and what it is worth."""
 
 import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 
 from tuner.data import Dataset
-from tuner.data.limits import check_size
 from tuner.errors import InputError, describe
 from tuner.model import TunedModel
 from tuner.models.adapters import keep_to_one_thread
-from tuner.models.model_space import ModelSpace, configured
-from tuner.optimizers import Optimizer, make_optimizer
+from tuner.models.blend import BlendClassifier, BlendRegressor
+from tuner.models.model_space import configured
 from tuner.report.result import SearchResult
 from tuner.runs import evaluation
-from tuner.runs.options import Options
+from tuner.runs.planning import Plan
 from tuner.runs.problem import Problem
-from tuner.scoring.calibration import calibrated, fit_curve
+from tuner.runs.selection import Selection, select
 from tuner.scoring.metrics import CLASSIFICATION
-from tuner.scoring.predictions import Predictions, has_margins
+from tuner.scoring.predictions import Predictions
 from tuner.scoring.rule import Rule, best_rule, matching_rule
 from tuner.space import Params
 from tuner.study.folder import Folder
-from tuner.study.loop import Callback, Result, Study, identity_of
+from tuner.study.loop import Callback, Result, Study
 from tuner.study.threads import single_threaded
-from tuner.validation.objective import CrossValidation
-from tuner.validation.preflight import checked_space
-
-
-class Plan(NamedTuple):
-    """A search that has passed every check, and written nothing yet."""
-
-    problem: Problem
-    options: Options
-    validation: CrossValidation
-    optimizer: Optimizer
-    #: All that decides the trials, and so must be the same to resume.
-    identity: dict[str, Any]
-    notices: list[str]
+from tuner.study.workers import in_threads
 
 
 class Tuned(NamedTuple):
@@ -47,64 +35,43 @@ class Tuned(NamedTuple):
 
     result: SearchResult
     study: Result
+    selection: Selection
     pipeline: TunedModel
     held_out: Predictions
 
 
-def plan_search(problem: Problem, model: ModelSpace, options: Options) -> Plan:
-    train, metric = problem.train, problem.metric
-    model = model.blueprint(train.schema.image_shape, options.seed)
-    if metric.name != "accuracy":
-        model = model.with_class_weights()
-    if metric.needs in ("margins", "probabilities") and not _has_evidence(model.estimator[-1]):
-        raise InputError(f"the scoring {metric.name} needs {metric.needs}, which this model lacks")
-    if hasattr(encoder := model.estimator[0], "width_for"):
-        check_size(len(train) + len(problem.test), encoder.width_for(train.X), "encoded features")
-    validation = CrossValidation(model, train.X, train.y, problem.splits, {"score": metric})
-    space, notices = checked_space(validation)
-    optimizer = make_optimizer(
-        options.optimizer, space, seed=options.seed, generation_size=options.generation_size
-    )
-    positive = metric.positive if metric.is_one_sided or options.positive is not None else None
-    identity = identity_of(optimizer, scoring=metric.name, positive=positive, prune=options.prune)
-    identity |= {"pipeline": model.description, "fingerprint": problem.fingerprint()}
-    notices = [*problem.notices, *model.notices, *notices]
-    return Plan(problem, options, validation, optimizer, identity, notices)
-
-
-def _has_evidence(model: Any) -> bool:
-    return has_margins(model) or hasattr(model, "predict_proba")
-
-
 def run_search(plan: Plan, folder: Folder | None, callback: Callback | None = None) -> Tuned:
     """Run the trials, then score the winner on the held-out rows, which nothing has seen yet."""
-    problem, options, validation = plan.problem, plan.options, plan.validation
+    problem, options, objective = plan.problem, plan.options, plan.objective
     study = Study(
-        validation, plan.optimizer, options.stops(), options.placement(validation.prefers),
+        objective, plan.optimizer, options.stops(), options.placement(objective.first.prefers),
         folder=folder, callback=callback, prune=options.prune,
     ).run()  # fmt: skip
-    pipeline = fit_candidate(plan, study.best_params, problem.train)
+    with _refitting():
+        selection = select(plan, study)
+    study.best = selection.best.trial or study.best
+    pipeline = fit_selection(plan, selection, problem.train)
     held_out, test_score, notices = held_out_score(problem, pipeline)
+    asked = objective.locate(study.best_params)[0].model.space
     result: Any = {
-        "leaks": problem.leaks,
         **study.summary(),
         "notices": [*plan.notices, *study.troubles().values(), *notices],
+        "leaks": problem.leaks,
         "task": problem.metric.task,
         "scoring": problem.metric.name,
         "positive": problem.metric.positive,
         "cv_score": study.best_score,
         "cv_std": float(np.std(study.best.outcome.fold_scores, ddof=1)),
         "test_score": test_score,
+        "ensemble": _members(selection) if options.ensemble != 1 else [],
         **_rule_summary(pipeline.rule),
         **evaluation.class_summary(problem, held_out),
-        "on_edge": evaluation.edges(
-            study.best_params, plan.optimizer.space, validation.model.space
-        ),
+        "on_edge": evaluation.edges(study.best_params, plan.optimizer.space, asked),
         "n_train": len(problem.train),
         "n_test": len(problem.test),
         "n_features": problem.train.n_features,
     }
-    return Tuned(result, study, pipeline, held_out)
+    return Tuned(result, study, selection, pipeline, held_out)
 
 
 def held_out_score(
@@ -117,29 +84,50 @@ def held_out_score(
     return predictions, score, [f"the held-out {notice}" for notice in notices]
 
 
-def fit_candidate(plan: Plan, params: Params, data: Dataset) -> TunedModel:
-    """A candidate fitted to some rows, with the calibration and the rule that its folds suggest."""
-    model, metric = plan.validation.model, plan.problem.metric
+def fit_selection(plan: Plan, selection: Selection, data: Dataset) -> TunedModel:
+    """The model fitted to some rows, with the calibration and the rule that its folds suggest."""
+    curves = [member.curve for member in selection.members]
     with _refitting():
-        pipeline = configured(model.estimator, plan.validation.refit_settings(params))
-        keep_to_one_thread(pipeline)
-        pipeline.fit(data.X, data.y)
-        is_wanted = not model.is_untuned or metric.needs == "probabilities"
-        if metric.task == CLASSIFICATION and _has_evidence(pipeline[-1]) and is_wanted:
-            predictions, truth = plan.validation.out_of_fold(params)
-            if predictions.probabilities is None:
-                pipeline.calibration_ = fit_curve(predictions, truth)
-                predictions = calibrated(predictions, pipeline.calibration_)
-            # A user's scorer or class weights have put the model's own boundary where it should be.
-            is_weighted = not model.may_weigh_classes and getattr(
-                pipeline[-1], "class_weight", None
-            )
-            if metric.needs == "source" or (is_weighted and metric.rule_goal is None):
-                rule = matching_rule(metric, predictions)
-            else:
-                rule = best_rule(metric, predictions, truth)
-            pipeline.rule_ = dataclasses.asdict(rule)
+        calls = [partial(_fit, plan, member.params, data) for member in selection.members]
+        pipeline, *others = fitted = in_threads(calls, plan.options.jobs)
+        if others:
+            kind = BlendClassifier if plan.problem.metric.task == CLASSIFICATION else BlendRegressor
+            blend = kind(clone(fitted), selection.weights, curves).adopt(fitted)
+            pipeline = TunedModel([("model", blend)])
+        elif curves[0] is not None:
+            pipeline.calibration_ = curves[0]
+        predictions = selection.predictions
+        if predictions is not None and predictions.probabilities is not None:
+            pipeline.rule_ = dataclasses.asdict(_rule(plan, predictions, pipeline[-1]))
     return pipeline
+
+
+def _fit(plan: Plan, params: Params, data: Dataset) -> TunedModel:
+    validation, own = plan.objective.locate(params)
+    pipeline = configured(validation.model.estimator, validation.refit_settings(own))
+    keep_to_one_thread(pipeline)
+    return pipeline.fit(data.X, data.y)
+
+
+def _rule(plan: Plan, predictions: Predictions, estimator: Any) -> Rule:
+    """A user's scorer or class weights have put the model's own boundary where it should be."""
+    metric = plan.problem.metric
+    is_weighted = not plan.model.may_weigh_classes and getattr(estimator, "class_weight", None)
+    if metric.needs == "source" or (is_weighted and metric.rule_goal is None):
+        return matching_rule(metric, predictions)
+    return best_rule(metric, predictions, plan.problem.validated_truth)
+
+
+def _members(selection: Selection) -> list[dict[str, Any]]:
+    return [
+        {
+            "trial": member.trial.number,
+            "weight": weight,
+            "params": member.trial.to_record()["params"],
+        }
+        for member, weight in zip(selection.members, selection.weights, strict=True)
+        if member.trial
+    ]
 
 
 def _rule_summary(rule: Rule | None) -> dict[str, Any]:
@@ -156,7 +144,7 @@ def _refitting() -> Iterator[None]:
     try:
         with single_threaded():
             yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:
         raise InputError(f"the winner could not be refitted: {describe(error)}") from error

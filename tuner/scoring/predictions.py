@@ -62,6 +62,21 @@ def joined(parts: Sequence[Predictions]) -> Predictions:
     )
 
 
+def blended(parts: Sequence[Predictions], weights: Sequence[float]) -> Predictions:
+    """The weighted mean of several models' probabilities or numbers, for the same rows."""
+    classes = parts[0].classes
+    tables = [part.labels if classes is None else part.probabilities for part in parts]
+    mean: Any = sum(weight * table for weight, table in zip(weights, tables, strict=True))
+    if classes is None:
+        return Predictions(mean)
+    return Predictions(classes[mean.argmax(axis=1)], classes, mean, mean)
+
+
+def has_evidence(model: Any) -> bool:
+    """Whether probabilities can be had from a classifier, by calibration if need be."""
+    return has_margins(model) or hasattr(model, "predict_proba")
+
+
 def has_margins(model: Any) -> bool:
     if hasattr(model, "margins"):
         return True

@@ -148,6 +148,22 @@ class Space(Mapping[str, Range]):
             if code is not None and name is not None
         }
 
+    def nearest(self, params: Mapping[str, Any]) -> Params:
+        """The candidate nearest to some values. One that is not given is the first choice, or mid-range."""
+        genes = []
+        for name, kind in self.items():
+            code = kind.code_of(params[name]) if name in params else None
+            if isinstance(kind, Choice):
+                genes.append(kind.encode(code or 0))
+            else:
+                genes.append(min(max(kind.encode(params[name]), 0), 1) if name in params else 0.5)
+        found = self.params(self.decode(genes))
+        # Decoding would turn 0.2 into 0.19999999999999998.
+        exact = {
+            n: params[n] for n in found if n in params and self[n].code_of(params[n]) is not None
+        }
+        return found | exact
+
     def key_of(self, params: Mapping[str, Any]) -> Key:
         """The candidate with these parameters. Inactive ones are ignored."""
         for name in params.keys() - set(self.names):

@@ -1,5 +1,6 @@
 """Where tasks run: in the caller's thread, on threads, in processes or on a cluster."""
 
+import math
 import queue
 import threading
 import time
@@ -82,6 +83,15 @@ def start_workers(job: Job, placement: Placement, *, is_local: bool = False) -> 
             finally:
                 threads.stop()
                 spares += filter(None, [sandbox.close() for sandbox in sandboxes])
+
+
+def in_threads(calls: Sequence[Callable[[], Any]], n_jobs: int) -> list[Any]:
+    """The values of a few calls, made side by side with one core each. An error is raised here."""
+    runners = [lambda task: Done(task.number, calls[task.number](), 0.0)]
+    n_threads = min(len(calls), joblib.cpu_count() if n_jobs < 0 else n_jobs)
+    with _Threads(runners * n_threads) as threads:
+        done = list(threads.run([Task(number, ()) for number in range(len(calls))], math.inf))
+    return [value for _, value, _ in sorted(done, key=lambda one: one.number)]
 
 
 class _Inline:

@@ -107,7 +107,7 @@ class KernelMachine(BaseEstimator):
         """Become the fitted model that `solve` found."""
         raise NotImplementedError
 
-    def read_tallies(self, tallies: np.ndarray, classes: np.ndarray) -> Predictions:
+    def read_tallies(self, tallies: np.ndarray, targets: Targets) -> Predictions:
         """What the result of `solver.decide` says of its rows."""
         raise NotImplementedError
 

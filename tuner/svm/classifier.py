@@ -109,9 +109,8 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         self.n_iter_ = machine.steps.copy()
         return self
 
-    def read_tallies(self, tallies: np.ndarray, classes: np.ndarray) -> Predictions:
-        winners = tallies[votes.VOTES].argmax(axis=0)
-        return Predictions(classes[winners], classes, tallies[votes.MARGIN].T.copy())
+    def read_tallies(self, tallies: np.ndarray, targets: Targets) -> Predictions:
+        return _predictions(tallies, targets.values)
 
     @classmethod
     def warm_up(cls) -> None:
@@ -149,4 +148,9 @@ class KernelSVC(ClassifierMixin, KernelMachine):
 
     def predict_all(self, X: Any) -> Predictions:
         """`predict` and `margins`, for the price of one."""
-        return joined([self.read_tallies(block, self.classes_) for block in self._decide(X)])
+        return joined([_predictions(block, self.classes_) for block in self._decide(X)])
+
+
+def _predictions(tallies: np.ndarray, classes: np.ndarray) -> Predictions:
+    winners = tallies[votes.VOTES].argmax(axis=0)
+    return Predictions(classes[winners], classes, tallies[votes.MARGIN].T.copy())

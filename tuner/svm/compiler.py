@@ -39,9 +39,9 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, event: Any) -> None:
-        if not self.given and event.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("tuner."):
             self.given = True
-            logging.getLogger("tuner").warning("Compiling the solver (once per install)...")
+            logging.getLogger("tuner").warning("Compiling (once per install)...")
 
     def on_end(self, event: Any) -> None:
         pass

@@ -30,7 +30,7 @@ class FoldFit(NamedTuple):
         gram, points, starts, machine, max_values = self.solution
         queries = Points(self.validation, points.centre)
         tallies = solver.decide(gram, points, starts, machine, queries, max_values)
-        return self.model.read_tallies(tallies[..., : len(queries)], self.targets.values)
+        return self.model.read_tallies(tallies[..., : len(queries)], self.targets)
 
     def estimator(self, train: Any) -> KernelMachine:
         """The model as if `fit` had been given `train`, from which it takes the columns' names."""

@@ -14,6 +14,17 @@ from tuner.svm import solver, votes
 from tuner.svm.base import KernelMachine, Solution, Targets, as_kernel, checked_weights
 from tuner.svm.gram import Gram, Points
 
+#: The way to each scale and back, given the size below which the logarithm is linear.
+_TRANSFORMS: dict[str, tuple[Any, Any]] = {
+    "none": (lambda y, unit: y, lambda z, unit: z),
+    "sqrt": (lambda y, unit: np.sign(y) * np.sqrt(np.abs(y)), lambda z, unit: z * np.abs(z)),
+    "log": (lambda y, unit: np.arcsinh(y / unit), lambda z, unit: np.sinh(z) * unit),
+}
+
+
+def _log_unit(targets: Targets) -> float:
+    return 0.05 * float(np.abs(targets.values).mean()) or 1.0
+
 
 class KernelSVR(RegressorMixin, KernelMachine):
     """Epsilon support vector regression for any kernel.
@@ -26,12 +37,17 @@ class KernelSVR(RegressorMixin, KernelMachine):
         Errors up to this size cost nothing.
     scale_target : bool
         Standardise the target for the fit, so that one range of C and epsilon suits any unit.
+    target_transform : "none", "sqrt" or "log"
+        Fit a skewed target on that scale, and predict in its own. The logarithm is an inverse
+        hyperbolic sine, which takes zeros and negative numbers too.
 
     Attributes
     ----------
     support_, support_vectors_, dual_coef_, intercept_, n_iter_
         As in scikit-learn's SVR.
     """
+
+    target_transform: str = "none"  # a model of format 1 has none of its own
 
     def __init__(
         self,
@@ -40,6 +56,7 @@ class KernelSVR(RegressorMixin, KernelMachine):
         *,
         epsilon: float = 0.1,
         scale_target: bool = False,
+        target_transform: str = "none",
         tol: float = 1e-3,
         max_iter: int = 10_000_000,
         cache_size: float = 256,
@@ -48,6 +65,7 @@ class KernelSVR(RegressorMixin, KernelMachine):
         self.C = C
         self.epsilon = epsilon
         self.scale_target = scale_target
+        self.target_transform = target_transform
         self.tol = tol
         self.max_iter = max_iter
         self.cache_size = cache_size
@@ -68,10 +86,13 @@ class KernelSVR(RegressorMixin, KernelMachine):
         limits, gram = self.limits(), Gram.suited_to(as_kernel(self.kernel), points)
         if not isinstance(self.epsilon, numbers.Real) or not float(self.epsilon) >= 0:
             raise InputError(f"epsilon must be a number, and not negative: {self.epsilon!r}")
+        if self.target_transform not in _TRANSFORMS:
+            raise InputError(f"target_transform must be one of {', '.join(_TRANSFORMS)}")
         n_rows = targets.starts[1]
-        centre = float(targets.values[:n_rows].mean())
-        scale = (float(targets.values[:n_rows].std()) or 1.0) if self.scale_target else 1.0
-        costs, offsets = float(self.C) * targets.weights, (targets.values - centre) / scale
+        y = _TRANSFORMS[self.target_transform][0](targets.values, _log_unit(targets))
+        centre = float(y[:n_rows].mean())
+        scale = (float(y[:n_rows].std()) or 1.0) if self.scale_target else 1.0
+        costs, offsets = float(self.C) * targets.weights, (y - centre) / scale
         problem = solver.DualProblem(points, targets.starts, costs, offsets, -float(self.epsilon))
         machine = solver.train(gram, problem, limits)
         # A row's two coefficients become one, in the target's own unit.
@@ -83,14 +104,17 @@ class KernelSVR(RegressorMixin, KernelMachine):
         support, machine = self._keep_support(solution), solution.machine
         self.dual_coef_ = machine.betas[:, support] / solution.gram.unit
         self.intercept_: np.ndarray = machine.biases
+        self.log_unit_ = _log_unit(targets)
         self.n_iter_ = max(1, int(machine.steps[0]))
         return self
 
-    def read_tallies(self, tallies: np.ndarray, classes: np.ndarray) -> Predictions:
-        return Predictions(tallies[votes.TOTAL, 0])
+    def read_tallies(self, tallies: np.ndarray, targets: Targets) -> Predictions:
+        back = _TRANSFORMS[self.target_transform][1]
+        return Predictions(back(tallies[votes.TOTAL, 0], _log_unit(targets)))
 
     def predict(self, X: Any) -> np.ndarray:
-        return np.concatenate([block[votes.TOTAL, 0] for block in self._decide(X)])
+        values = np.concatenate([block[votes.TOTAL, 0] for block in self._decide(X)])
+        return _TRANSFORMS[self.target_transform][1](values, getattr(self, "log_unit_", 1.0))
 
     def _stored_pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.dual_coef_, self.intercept_, np.array([len(self.support_), 0])

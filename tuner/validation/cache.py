@@ -55,8 +55,8 @@ def size_of(value: Any, depth: int = 4) -> int:
     """Roughly the bytes held by arrays, tables, sparse matrices and fitted steps."""
     if isinstance(value, np.ndarray):
         return value.nbytes + 100
-    if hasattr(value, "memory_usage"):
-        return int(np.sum(value.memory_usage()))
+    if hasattr(value, "memory_usage"):  # which would take a millisecond for each fifty columns
+        return int(8 * value.size)
     if not depth:
         return 100
     if isinstance(value, tuple | list):

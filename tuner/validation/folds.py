@@ -1,5 +1,6 @@
 """Each fold's rows after a pipeline's leading steps, computed once and kept within a budget."""
 
+import copy
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -70,11 +71,33 @@ class Folds:
         def compute() -> FoldData:
             # The input of a step that no candidate changes will not be wanted again.
             before = self.after(fold, settings, depth - 1, keep=bool(step.searched))
+            if step.transform_only:
+                return self._apply_shared_fit(before, fold, settings, depth)
             return step.apply(before, settings, self.fit_params(step, fold))
 
         if step.is_trivial:
             return compute()
         return self.cache.get((fold, self.signature(settings, depth)), compute, keep=keep)
+
+    def _apply_shared_fit(
+        self, data: FoldData, fold: int, settings: Params, depth: int
+    ) -> FoldData:
+        """For a step that is fitted once for all values of some of its parameters."""
+        step = self.steps[depth - 1]
+        key = (
+            fold,
+            self.signature(settings, depth - 1),
+            step.signature(settings, step.transform_only),
+        )
+        shared = self.cache.get(
+            key, lambda: step.build(settings).fit(data.train, data.y, **self.fit_params(step, fold))
+        )
+        fitted, own = copy.copy(shared), step.build(settings)
+        fitted.set_params(**{name: getattr(own, name) for name in own.transform_only})
+        kept = None if data.fitted is None else (*data.fitted, fitted)
+        return FoldData(
+            fitted.transform(data.train), data.y, fitted.transform(data.validation), kept
+        )
 
     def _all_rows(self, settings: Params, depth: int) -> tuple[Any, tuple[Any, ...]]:
         """All rows after some row-wise steps, and those steps."""

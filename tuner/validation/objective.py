@@ -3,8 +3,9 @@
 import math
 import time
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +72,8 @@ class CrossValidation:
         )  # fmt: skip
         self._fitter = FoldFitter(self.folds, self.model_step, metrics[goal])
         self._cold = list(range(len(splits)))
+        #: Whether trials leave their predictions in the cache, for `out_of_fold` to find.
+        self.keeps_predictions = False
 
     @property
     def prefers(self) -> str:
@@ -100,7 +103,11 @@ class CrossValidation:
         with self._configured():
             self._fit_shared()
             settings = self.model.translate(params)
+            kept = []
             for fold, fitted in enumerate(self._fit_each(settings)):
+                if self.keeps_predictions:
+                    fitted = self._with_predictions(fitted, fold, settings)
+                    kept.append(fitted)
                 results.append(self._score_fold(fitted, fold, settings))
                 # A scorer that returns a dict is followed by its first entry, unless one is named.
                 numbers = results[-1].numbers
@@ -112,6 +119,10 @@ class CrossValidation:
                     )
                     return Outcome(math.nan, tuple(scores), -shortfall, "pruned", reason)
                 stopping.check()
+        if kept:
+            self.folds.cache.get(
+                self._key(settings), lambda: joined(self._held_back(kept, settings))
+            )
         cap_message = max(result.cap_message for result in results)
         details = (
             {name: [r.numbers.get(name, math.nan) for r in results] for name in numbers}
@@ -138,7 +149,8 @@ class CrossValidation:
         if not needs_probabilities or hasattr(self.model_step.build(settings), "predict_proba"):
             return models
         fitted = list(models)
-        parts, truths = self._held_back(fitted, settings)
+        parts = self._held_back(fitted, settings)
+        truths = [take(self.folds.y, rows) for _, rows in self.folds.splits]
         for fold, part in enumerate(parts):
             others = [n for n in range(len(parts)) if n != fold]
             truth = np.concatenate([truths[n] for n in others])
@@ -146,24 +158,41 @@ class CrossValidation:
             fitted[fold] = fitted[fold]._replace(predictions=calibrated(part, curve))
         return fitted
 
-    def out_of_fold(self, params: Params) -> tuple[Predictions, np.ndarray]:
-        """A candidate's predictions for the validation rows of all folds, and their targets."""
+    def out_of_fold(self, params: Params) -> Predictions:
+        """A candidate's predictions for the validation rows of one fold after another."""
         settings = self.model.translate(params)
-        parts, truths = self._held_back(self._fitter.fit_each(settings), settings)
-        return joined(parts), np.concatenate(truths)
+        predictions = self.folds.cache.get(
+            self._key(settings),
+            lambda: joined(self._held_back(self._fitter.fit_each(settings), settings)),
+        )
+        has_own = hasattr(self.model_step.build(settings), "predict_proba")
+        return predictions if has_own else predictions._replace(probabilities=None)
 
-    def _held_back(
-        self, models: Iterable[FoldModel], settings: Params
-    ) -> tuple[list[Predictions], list[np.ndarray]]:
-        """Each fold's predictions, with a column for every class, and its targets."""
-        parts = [
-            fitted.predictions or self._predict(fitted, fold, settings, "test", EVERYTHING)
-            for fold, fitted in enumerate(models)
+    def _key(self, settings: Params) -> Hashable:
+        leading = self.folds.signature(settings, len(self.folds.steps))
+        return "predictions", leading, self.model_step.signature(settings)
+
+    def _with_predictions(self, fitted: FoldModel, fold: int, settings: Params) -> FoldModel:
+        if fitted.predictions is not None:
+            return fitted
+        return fitted._replace(
+            predictions=self._predict(fitted, fold, settings, "test", EVERYTHING)
+        )
+
+    def _held_back(self, models: Iterable[FoldModel], settings: Params) -> list[Predictions]:
+        """Each fold's predictions, with a column for every class."""
+        parts: list[Any] = [
+            self._with_predictions(m, fold, settings).predictions for fold, m in enumerate(models)
         ]
-        if parts[0].classes is not None:
-            classes = np.unique(self.folds.y)
-            parts = [part.for_classes(classes) for part in parts]
-        return parts, [take(self.folds.y, rows) for _, rows in self.folds.splits]
+        return (
+            parts
+            if parts[0].classes is None
+            else [part.for_classes(self._classes) for part in parts]
+        )
+
+    @cached_property
+    def _classes(self) -> np.ndarray:
+        return np.unique(self.folds.y)
 
     def refit_settings(self, params: Params) -> Params:
         """A candidate's settings, and those that make a refit as exact as its folds were."""

@@ -40,6 +40,10 @@ class Step:
         self._prefix = f"{name}__" if name else ""
         #: The paths of the searched parameters that reach this step.
         self.searched = [path for path in searched if path == name or path.startswith(self._prefix)]
+        own = getattr(template, "__dict__", {}) if name not in self.searched else {}
+        self._defaults = {self.path(parameter): value for parameter, value in own.items()}
+        #: Those of its parameters that it says do not affect its fit.
+        self.transform_only = [self.path(p) for p in getattr(template, "transform_only", ()) if own]
 
     def path(self, parameter: str) -> str:
         return self._prefix + parameter
@@ -66,9 +70,12 @@ class Step:
         keep_to_one_thread(estimator)
         return estimator
 
-    def signature(self, settings: Params) -> Hashable:
-        """Equal for candidates that configure this step alike."""
-        return tuple(_identity(settings[p]) if p in settings else None for p in self.searched)
+    def signature(self, settings: Params, ignored: Collection[str] = ()) -> Hashable:
+        """Equal for candidates that configure this step alike. One that is left out has its default."""
+        paths = [path for path in self.searched if path not in ignored]
+        return tuple(
+            _identity(settings.get(path, self._defaults.get(path, self))) for path in paths
+        )
 
     def apply(self, data: FoldData, settings: Params, fit_params: Mapping[str, Any]) -> FoldData:
         """Fit on the training rows, and transform both parts."""

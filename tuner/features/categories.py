@@ -1,0 +1,45 @@
+"""A column of categories as features: indicators of the common ones, and means of the target."""
+
+import numpy as np
+import pandas as pd
+
+from tuner.preprocessing import commonest, positions_of
+
+MOST_INDICATORS = 40
+MOST_MEANS = 4
+_MOST_KNOWN = 20_000
+_PRIOR_ROWS = 10  # a category's mean is pulled towards the overall one, as if by so many rows
+_PARTS = 5
+
+
+def known_categories(column: pd.Series) -> list[str]:
+    """The commonest first."""
+    return commonest(column, _MOST_KNOWN)
+
+
+def indicators(positions: np.ndarray, n_known: int) -> np.ndarray:
+    """Scaled so that one changed category is about as far as a typical change in a number."""
+    if n_known == 2:  # one feature does, with an unseen value halfway
+        return np.where(positions < 0, 0.5, positions)[:, None]
+    return 0.5 * (positions[:, None] == np.arange(min(n_known, MOST_INDICATORS)))
+
+
+def target_means(positions: np.ndarray, n_known: int, targets: np.ndarray) -> np.ndarray:
+    """A row for each category, and a last one of zeros for the unseen."""
+    is_known = positions >= 0
+    sums = np.zeros((n_known + 1, targets.shape[1]))
+    np.add.at(sums, positions[is_known], targets[is_known])
+    counts = np.bincount(positions[is_known], minlength=n_known + 1)
+    return 0.5 * sums / (counts + _PRIOR_ROWS)[:, None]
+
+
+def cross_fitted_means(
+    column: pd.Series, known: list[str], targets: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """Each training row's means from the other rows. Its own target would make them look too good."""
+    positions, parts = positions_of(column, known), random.permutation(len(column)) % _PARTS
+    means = np.empty(targets.shape)
+    for part in range(_PARTS):
+        own = parts == part
+        means[own] = target_means(positions[~own], len(known), targets[~own])[positions[own]]
+    return means

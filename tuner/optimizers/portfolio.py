@@ -1,0 +1,59 @@
+"""Several optimizers, each with a space of its own, that share one budget."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from tuner.optimizers.base import Candidate, Optimizer, Outcome, Proposal
+from tuner.space import Choice, Key, Params, Range, Space
+
+PART = "model"  # the parameter that says which part a candidate belongs to
+
+
+class Part(NamedTuple):
+    optimizer: Optimizer
+    #: What a candidate counts against this part's share of the budget. It must not be a timing.
+    cost: Callable[[Params], float]
+
+
+class Portfolio(Optimizer):
+    """The part that has spent least proposes next, so a dear model gets few trials."""
+
+    def __init__(self, parts: Mapping[str, Part]) -> None:
+        self.parts = parts
+        ranges: dict[str, Range] = {PART: Choice(list(parts))}
+        #: Each part's names in the joint space. One that is taken gets its part's as a prefix.
+        self.names: dict[str, dict[str, str]] = {}
+        for label, part in parts.items():
+            space = part.optimizer.space
+            names = self.names[label] = {n: f"{label}_{n}" if n in ranges else n for n in space}
+            for name, kind in space.items():
+                when = {names[parent]: values for parent, values in (kind.when or {}).items()}
+                ranges[names[name]] = kind.only_when({PART: label, **when})
+        first = next(iter(parts.values())).optimizer
+        super().__init__(Space(ranges), seed=first.seed, generation_size=first.generation_size)
+        self.version = max(part.optimizer.version for part in parts.values())  # type: ignore[misc]
+        self._spent = dict.fromkeys(parts, 0.0)
+        self._asked: dict[Key, tuple[str, Candidate]] = {}
+
+    def propose(self) -> list[Proposal]:
+        """A generation ends when the part whose turn it is must hear scores to go on."""
+        waiting = {label: part.optimizer.ask() for label, part in self.parts.items()}
+        open_parts, proposals = [label for label in waiting if waiting[label]], []
+        while open_parts and waiting[label := min(open_parts, key=self._spent.__getitem__)]:
+            candidate = waiting[label].pop(0)
+            self._spent[label] += self.parts[label].cost(candidate)
+            params = {PART: label} | {self.names[label][n]: v for n, v in candidate.items()}
+            proposal = self.proposal_for(self.space.key_of(params))
+            proposal.pc, proposal.pm = candidate.proposal.pc, candidate.proposal.pm
+            self._asked[proposal.key] = label, candidate
+            proposals.append(proposal)
+        return proposals
+
+    def learn(self, proposals: list[Proposal]) -> None:
+        for proposal in (proposal for proposal in proposals if proposal.key in self._asked):
+            (label, candidate), (score, tie_break) = self._asked.pop(proposal.key), proposal.merit
+            outcome = Outcome(score, tie_break=tie_break)
+            if score == -math.inf and tie_break > -math.inf:
+                outcome = Outcome(tie_break=tie_break, status="pruned")
+            self.parts[label].optimizer.tell([candidate], [outcome])
