@@ -15,7 +15,8 @@ def test_search_then_predict(cli, patients, tmp_path):
     for words in (
         "Held-out accuracy",
         "Untuned SVC",
-        "Majority baseline",
+        "Untuned boosting",
+        "majority baseline",
         "=1+1: ",
         "[red]\\x1b[0m: ",
     ):

@@ -5,7 +5,12 @@ from tuner.models.bundled import bundled_spaces
 
 
 @pytest.mark.parametrize(
-    "name", [n for n in bundled_spaces() if not load_space(n).needs_images and n != "svr"]
+    "name",
+    [
+        n
+        for n in bundled_spaces()
+        if not load_space(n).needs_images and load_space(n).task == "classification"
+    ],
 )
 def test_bundled_spaces_run(name, tmp_path):
     assert search("iris", space=name, trials=40, out=tmp_path, report=False)["cv_score"] > 0.9

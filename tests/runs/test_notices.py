@@ -35,7 +35,7 @@ def test_resuming_a_mistyped_folder_says_so(run):
 
 
 def test_a_resumed_run_keeps_its_refit_on_all_rows(run, patients, tmp_path):
-    run(patients, refit_all=True)
+    run(patients, space="gaussian", refit_all=True)
     assert run(patients, resume=True, trials=25)["refit_all"]
     assert load_model(tmp_path / "run")["columns"].offset_[0] == pytest.approx(
         patients["age"].mean()

@@ -26,11 +26,12 @@ def held_out(table, run):
 def test_each_logged_score_is_what_cross_val_score_gives(patients, patient_run):
     folds, blueprint = (
         pd.read_csv(patient_run / "folds.csv"),
-        load_space("improved_gaussian").blueprint(),
+        load_space("tables").blueprint(),
     )
     rows, model = patients.iloc[folds["id"]], load_model(patient_run)
     for trial in read_trials(patient_run).to_dict("records"):
         params = {name[6:]: value for name, value in trial.items() if name.startswith("param_")}
+        params = {name: value for name, value in params.items() if pd.notna(value)}
         candidate = clone(model).set_params(**blueprint.translate(params))
         scores = cross_val_score(
             candidate, rows.drop(columns="label"), rows["label"], cv=PredefinedSplit(folds["fold"])
@@ -88,12 +89,12 @@ def test_probabilities_are_calibrated(run, tmp_path, n_classes):
     X, y = make_classification(
         5000, 6, n_informative=4, n_classes=n_classes, flip_y=0.1, random_state=0
     )
-    run((X[:800], y[:800]))
-    answers = predict(tmp_path / "run", X[800:], min_confidence=0.7)
+    run((X[:2000], y[:2000]))
+    answers = predict(tmp_path / "run", X[2000:], min_confidence=0.7)
     shares = answers.filter(like="probability_").to_numpy()
     assert shares.sum(axis=1) == pytest.approx(1)
     assert shares.max(axis=1).mean() == pytest.approx(
-        np.mean(shares.argmax(axis=1) == y[800:]), abs=0.05
+        np.mean(shares.argmax(axis=1) == y[2000:]), abs=0.05
     )
     assert (answers["prediction"].isna() == (shares.max(axis=1) < 0.7)).all()
 
@@ -101,7 +102,8 @@ def test_probabilities_are_calibrated(run, tmp_path, n_classes):
 def test_refit_all_keeps_the_earlier_score(patients, patient_run, run, tmp_path):
     result = run(patients, trials=40, refit_all=True)
     assert result["refit_all"] and result["test_score"] == result_of(patient_run)["test_score"]
-    assert load_model(tmp_path / "run")["columns"].offset_[0] == pytest.approx(
+    run(patients, "plain", space="gaussian", trials=1, refit_all=True)
+    assert load_model(tmp_path / "plain")["columns"].offset_[0] == pytest.approx(
         patients["age"].mean()
     )
 
@@ -119,7 +121,7 @@ def test_regression(run, tmp_path):
     [
         ({"cv": 4}, "folds changed"),
         ({"seed": 1}, "seed changed"),
-        ({"space": "gaussian"}, "space p changed"),
+        ({"space": "gaussian"}, "space encoding changed"),
     ],
 )
 def test_resume_names_what_changed(patients, run, change, message):

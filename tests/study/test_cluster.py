@@ -86,10 +86,10 @@ def test_a_scheduler_that_dies_gives_a_clear_error(start, tmp_path):
     address = scheduler.stdout.readline().strip()
 
     def kill(trial):
-        if trial.number == 19:  # the last of its generation
+        if trial.number == 22:  # the last of its generation
             scheduler.kill()
             time.sleep(1)
 
     with pytest.raises(InputError, match="scheduler was lost"):
         search("iris", out=tmp_path / "run", scheduler=address, callback=kill)
-    assert len(read_trials(tmp_path / "run")) == 20
+    assert len(read_trials(tmp_path / "run")) == 23

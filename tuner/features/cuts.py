@@ -9,14 +9,15 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tuner.features.targets import Target
 
 _MOST_STEPS = 16  # for each column
-STEPS_IN_ALL = 480  # wide tables get fewer, or the PCA would take longer than the search
+#: Wide tables get fewer, or the PCA would take longer than the search; and tall ones, for memory.
+_STEPS_IN_ALL, _VALUES_IN_ALL = 400, 30_000_000
 _TREES, _LEAVES, _TREE_ROWS = 5, 32, 5000
-MOST_SPLITS = _TREES * _LEAVES
 
 
 def quantile_steps(numbers: np.ndarray) -> np.ndarray:
     """A row (column, start, end, height) for each step. A column's squared heights add up to 1."""
-    count, steps = min(_MOST_STEPS, STEPS_IN_ALL // max(1, numbers.shape[1])), []
+    in_all = min(_STEPS_IN_ALL, _VALUES_IN_ALL // len(numbers))
+    count, steps = min(_MOST_STEPS, in_all // max(1, numbers.shape[1])), []
     for column, values in enumerate(numbers.T if count > 1 else ()):
         edges = np.unique(np.quantile(values, np.linspace(0, 1, count + 1)))
         if len(edges) <= count // 2:  # mostly one value: the rare ones still need telling apart

@@ -13,10 +13,11 @@ from scipy.special import expit, softmax
 from tuner import stopping
 from tuner.features.targets import Target
 
-_BLOCK = 256  # rows
-_STEPS, _LEAST_STEPS = 50, 12
+_BLOCK, _LARGEST_BLOCK = 128, 256  # rows; the time of a step grows as their cube
+_ROWS_PER_CLASS = 12
+_STEPS, _LEAST_STEPS = 44, 12
 _STEPS_BY_FEATURES = 100_000  # at the most: wide tables get fewer steps
-_RATE = 0.1
+_RATE = 0.11
 #: The pull of each column's log weight towards 0, and of each feature's towards its column's.
 _COLUMN_PRIOR, _FEATURE_PRIOR = 0.9, 3.0
 _HUBER = 1.5  # errors of a quantity count less beyond so many of their root mean square
@@ -113,7 +114,8 @@ def learn_distance(
     rarity = (
         np.ones(n_rows) if target.codes is None else np.bincount(target.codes)[target.codes] ** -0.5
     )
-    size, loss = min(_BLOCK, n_rows), _Loss(target)
+    size = min(max(_BLOCK, _ROWS_PER_CLASS * target.values.shape[1]), _LARGEST_BLOCK, n_rows)
+    loss = _Loss(target)
     n_steps = int(np.clip(_STEPS_BY_FEATURES // n_features, _LEAST_STEPS, _STEPS))
     for step in range(1, n_steps + 1):
         stopping.check()

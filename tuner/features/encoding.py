@@ -14,7 +14,7 @@ from tuner.preprocessing import as_table, numbers_in, positions_of, text_columns
 
 ENCODINGS = ("scaled", "ranks", "steps", "splits")
 _RANK_KNOTS = 65
-_SPLITS_SPREAD = 0.5  # of that of all other features together
+_SPLITS_SPREAD = 0.3  # of that of all other features together
 
 
 class ColumnEncoder(TransformerMixin, BaseEstimator):
@@ -100,7 +100,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         return np.array(self.names_.split("\n"), dtype=object)
 
     def width_for(self, table: pd.DataFrame) -> int:
-        """The most features that it would make of a table, whatever the encoding."""
+        """The most features that it would make of a table, beside a bounded number of cuts."""
         counts = [table[name].nunique(dropna=False) for name in text_columns(table)]
         most = categories.MOST_INDICATORS + categories.MOST_MEANS
         return int(table.shape[1] + sum(min(count, most) - 1 for count in counts))

@@ -57,7 +57,7 @@ class ColumnWeights(TransformerMixin, BaseEstimator):
         random = np.random.default_rng(self.random_state)
         with single_threaded():  # which is quicker on such small blocks, and rounds one way only
             self.weights_, self.mixtures_ = learn_distance(
-                X, Target.of(y), columns, self.n_mixtures, random
+                X, Target.of(y), columns, int(self.n_mixtures), random
             )
         return self
 

@@ -74,7 +74,8 @@ def plan_search(problem: Problem, model: ModelSpace, options: Options) -> Plan:
         space, own_notices = checked_space(validation)
         notices += [*part.notices, *own_notices]
         optimizer = _optimizer(space, validation.model.starts, options)
-        parts[part.name] = Part(optimizer, partial(_cost, problem, validation.model, share))
+        cost = partial(_cost, problem, validation.model, _width(problem, validation.model), share)
+        parts[part.name] = Part(optimizer, cost)
     description, names = model.description, {}
     if model.parts:
         optimizer = Portfolio(parts)
@@ -106,8 +107,7 @@ def _validation(problem: Problem, model: ModelSpace, options: Options) -> CrossV
         raise InputError(f"the scoring {metric.name} needs {metric.needs}, which this model lacks")
     if options.ensemble != 1 and train.schema.classes and not has_evidence(model.estimator[-1]):
         raise InputError("--ensemble needs a model that gives margins or probabilities")
-    if hasattr(encoder := model.estimator[0], "width_for"):
-        check_size(len(train) + len(problem.test), encoder.width_for(train.X), "encoded features")
+    check_size(len(train) + len(problem.test), _width(problem, model), "encoded features")
     return CrossValidation(model, train.X, train.y, problem.splits, {"score": metric})
 
 
@@ -119,9 +119,15 @@ def _optimizer(space: Space, starts: Sequence[Params], options: Options) -> Opti
     )  # fmt: skip
 
 
-def _cost(problem: Problem, model: ModelSpace, share: float, params: Params) -> float:
+def _cost(problem: Problem, model: ModelSpace, width: int, share: float, params: Params) -> float:
     """Roughly the microseconds of one fit, counted from sizes so that every run agrees."""
-    train, estimator = problem.train, model.build(params)[-1]
+    n_rows, estimator = len(problem.train), model.build(params)[-1]
     if hasattr(estimator, "work"):
-        return estimator.work(len(train), train.n_features, len(train.schema.classes or ())) / share
-    return (2000 + 0.004 * len(train) ** 2) / share  # as an SVM's
+        return estimator.work(n_rows, width, len(problem.train.schema.classes or ())) / share
+    return (1000 + 0.002 * n_rows**2) / share  # as an SVM's
+
+
+def _width(problem: Problem, model: ModelSpace) -> int:
+    """The number of features, once any text is encoded."""
+    encoder, train = model.estimator[0], problem.train
+    return encoder.width_for(train.X) if hasattr(encoder, "width_for") else train.n_features

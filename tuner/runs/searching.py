@@ -112,6 +112,8 @@ def _baselines(rival: Plan) -> dict[str, float | None]:
     options = rival.options.replace(optimizer="grid", ensemble=1, jobs=1)
 
     def score(model: ModelSpace) -> float | None:
+        if model.name == "untuned boosting" and len(problem.train.schema.classes or ()) > 100:
+            return None  # a hundred trees for each class would take longer than the search
         try:
             plan = plan_search(problem, model, options)
             return held_out_score(problem, fit_selection(plan, alone(plan, {}), problem.train))[1]

@@ -66,7 +66,9 @@ def run_search(plan: Plan, folder: Folder | None, callback: Callback | None = No
         "ensemble": _members(selection) if options.ensemble != 1 else [],
         **_rule_summary(pipeline.rule),
         **evaluation.class_summary(problem, held_out),
-        "on_edge": evaluation.edges(study.best_params, plan.optimizer.space, asked),
+        "on_edge": evaluation.edges(
+            _effective(study.best_params, pipeline), plan.optimizer.space, asked
+        ),
         "n_train": len(problem.train),
         "n_test": len(problem.test),
         "n_features": problem.train.n_features,
@@ -116,6 +118,14 @@ def _rule(plan: Plan, predictions: Predictions, estimator: Any) -> Rule:
     if metric.needs == "source" or (is_weighted and metric.rule_goal is None):
         return matching_rule(metric, predictions)
     return best_rule(metric, predictions, plan.problem.validated_truth)
+
+
+def _effective(params: Params, pipeline: TunedModel) -> Params:
+    """Without a number of components that is more than there were. A blend has no one range."""
+    if isinstance(pipeline[-1], BlendClassifier | BlendRegressor):
+        return {}
+    n_kept = len(getattr(pipeline.named_steps.get("pca"), "components_", ()))
+    return {k: v for k, v in params.items() if k != "n_components" or v == n_kept or not n_kept}
 
 
 def _members(selection: Selection) -> list[dict[str, Any]]:
