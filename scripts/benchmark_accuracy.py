@@ -157,9 +157,8 @@ def suite(folder: Path, n_splits: int) -> None:
     print(f"\nauto's error over FLAML's: {geometric_mean(ratios['auto'] / ratios['FLAML']):.3f}")
     for name in ("tables", "auto"):
         times = seconds[name] / seconds["improved_gaussian"]
-        print(
-            f"{name}'s time over improved_gaussian's: {geometric_mean(times):.2f}, at most {times.max():.1f}"
-        )
+        ratio = f"{geometric_mean(times):.2f}, at most {times.max():.1f}"
+        print(f"{name}'s time over improved_gaussian's: {ratio}")
 
 
 def small(folder: Path, n_splits: int) -> None:

@@ -50,11 +50,8 @@ class _Trees(BaseEstimator):
     def _sums(self, X: Any, dtype: type) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=dtype, reset=False)
-        roots, nodes = np.array(self.roots_, np.int64), np.array(self.nodes_, np.int32, order="C")
-        thresholds, values = (
-            np.array(self.thresholds_, float),
-            np.array(self.values_, float, order="C"),
-        )
+        roots, nodes = _plain(self.roots_, np.int64), _plain(self.nodes_, np.int32)
+        thresholds, values = _plain(self.thresholds_, float), _plain(self.values_, float)
         sums, size = np.tile(np.array(self.offsets_, float).ravel(), (len(X), 1)), len(nodes)
         if (
             (roots.ndim, nodes.shape, thresholds.shape) != (1, (size, 3), (size,))
@@ -64,12 +61,17 @@ class _Trees(BaseEstimator):
             or not _leads_to_leaves(nodes, X.shape[1])
         ):
             raise InputError("the model is damaged: its trees do not fit together")
-        _add_leaves(np.array(X, float, order="C"), roots, nodes, thresholds, values, sums)
+        _add_leaves(_plain(X, float), roots, nodes, thresholds, values, sums)
         return sums
 
 
+def _plain(array: Any, dtype: type) -> np.ndarray:
+    """In the one layout that the loop is compiled for."""
+    return np.require(array, dtype, ["C", "W", "E"])
+
+
 def _leads_to_leaves(nodes: np.ndarray, n_features: int) -> bool:
-    """Children must come after their parent, so that no path leaves the array or runs in a circle."""
+    """Children must follow their parent, so that no path leaves the array or runs in a circle."""
     inner = np.flatnonzero(nodes[:, 0] >= 0)
     children = nodes[inner, 1:]
     are_later = (children > inner[:, None]) & (children < len(nodes))
@@ -176,6 +178,11 @@ class _Forest(_Trees):
             for t in (member.tree_ for member in model.estimators_)
         ]
         return self._keep(model, trees, np.zeros(trees[0][-1].shape[1]))
+
+    def work(self, n_rows: int, n_features: int, n_classes: int) -> float:
+        """About the microseconds of a fit."""
+        share = n_features**-0.5 if isinstance(self.max_features, str) else self.max_features
+        return self.n_estimators * (500 + 0.3 * n_rows * n_features * min(share, 1))
 
 
 class ForestClassifier(ClassifierMixin, _Forest):

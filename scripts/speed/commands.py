@@ -75,15 +75,15 @@ def _best_logged(run: Path) -> float:
 def commands(folder: Path, only: list[str] | None) -> None:
     """The median of three runs of each."""
     orl = ["search", folder / "orl", "--train-per-class", 5]
-    pair = ["--trials", 200, "--no-report"]
+    pair, plain = ["--trials", 200, "--no-report"], ["--space", "improved_gaussian"]
     cases = {
         "--help": ["--help"],
         "search": ["search"],
         "search orl --train-per-class 5": orl,
-        "the same with --space improved_gaussian": [*orl, "--space", "improved_gaussian"],
-        "search wine --trials 200": ["search", "wine", *pair],
+        "the same with --space improved_gaussian": [*orl, *plain],
+        "search wine with that space and 200 trials": ["search", "wine", *plain, *pair],
         "compare of 4 such searches": ["compare", "wine", "--repeats", 2, *pair],
-        "search digits --trials 200": ["search", *pair],
+        "the same on digits": ["search", *plain, *pair],
         "compare of 4 such searches ": ["compare", "digits", "--repeats", 2, *pair],
     }
     header("Command", "Seconds", "Peak MB", "Of which the report, s")

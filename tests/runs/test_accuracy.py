@@ -3,9 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from tuner import InputError, KernelSVR, load_model, load_space, predict, read_trials
 
@@ -123,3 +128,23 @@ def test_the_baselines_are_scikit_learns_untuned_models(run, tmp_path):
 def test_mistakes_in_the_new_keys_are_named(space_file, text, message):
     with pytest.raises(InputError, match=message):
         load_space(space_file(text))
+
+
+def test_the_refit_has_the_callers_settings_and_any_number_of_jobs(run):
+    model = make_pipeline(
+        StandardScaler(), make_column_transformer(("passthrough", ["column_1"])), SVC()
+    )
+    with sklearn.config_context(transform_output="pandas"):
+        assert run(WINE, space=(model, {"svc__C": [1]}), jobs=None)["test_score"] > 0.5
+
+
+@pytest.mark.parametrize("options", [{"space": "tables"}, {"ensemble": 3}])
+def test_images_take_the_new_spaces_and_blends(run, draw_people, tmp_path, options):
+    run(folder := draw_people(tmp_path / "people"), trials=5, report=True, **options)
+    assert predict(tmp_path / "run", folder).attrs["score"] > 0.9
+
+
+@pytest.mark.parametrize("columns", [["ward"], ["age"]])
+def test_a_table_of_one_column_through_auto_and_its_report(run, patients, columns):
+    result = run(patients[[*columns, "label"]], space="auto", trials=8, report=True)
+    assert result["trial_counts"] == {"ok": 8}

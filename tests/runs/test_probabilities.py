@@ -109,6 +109,7 @@ def test_a_scorer_or_stated_class_weights_keep_the_models_own_boundary(run, spac
     for name, options in (
         ("a", {"scoring": get_scorer("balanced_accuracy")}),
         ("b", {"space": weighted}),
+        ("c", {"scoring": get_scorer("balanced_accuracy"), "ensemble": 5}),
     ):
         result = run((X, y), name, **options)
         assert result["threshold"] < 0.3 and result["recall"]["ill"] > 0.5

@@ -8,26 +8,31 @@ import pytest
 
 from tuner import predict, read_trials
 from tuner.report import read_run, write_report
+from tuner.study.folder import FORMAT
 
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+DATA = {"images": "format-1/portraits"}
+RUNS = sorted(path.parent.relative_to(FIXTURES) for path in FIXTURES.glob("*/*/result.json"))
 
 
-@pytest.mark.parametrize(
-    ("name", "data"),
-    [("table", "patients.csv"), ("images", "portraits"), ("regression", "patients.csv")],
-)
-def test_a_stored_run_opens_reports_and_predicts(tmp_path, name, data):
+def test_every_format_has_fixtures():
+    assert {run.parent.name for run in RUNS} == {f"format-{n + 1}" for n in range(FORMAT)}
+
+
+@pytest.mark.parametrize("name", RUNS, ids=str)
+def test_a_stored_run_opens_reports_and_predicts(tmp_path, name):
     run = shutil.copytree(FIXTURES / name, tmp_path / name)
-    assert read_trials(run)["score"].max() == read_run(run).result["cv_score"]
+    result = read_run(run).result
+    assert read_trials(run)["score"][result["best_trial"]] == result["cv_score"]
     assert "Held-out" in write_report(run).read_text()
     expected = pd.read_csv(FIXTURES / f"{name}-predicted.csv")
-    pd.testing.assert_frame_equal(
-        predict(run, FIXTURES / data), expected, check_dtype=False, atol=1e-4
-    )
+    data = FIXTURES / DATA.get(name.name, f"{name.parent}/patients.csv")
+    pd.testing.assert_frame_equal(predict(run, data), expected, check_dtype=False, atol=1e-4)
 
 
-def test_a_stored_comparison_reports(tmp_path):
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_a_stored_comparison_reports(tmp_path, name):
     assert (
         "untuned SVC"
-        in write_report(shutil.copytree(FIXTURES / "comparison", tmp_path / "c")).read_text()
+        in write_report(shutil.copytree(FIXTURES / name / "comparison", tmp_path / "c")).read_text()
     )

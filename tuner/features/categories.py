@@ -36,7 +36,7 @@ def target_means(positions: np.ndarray, n_known: int, targets: np.ndarray) -> np
 def cross_fitted_means(
     column: pd.Series, known: list[str], targets: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    """Each training row's means from the other rows. Its own target would make them look too good."""
+    """Each training row's means from other rows: its own target would make them look too good."""
     positions, parts = positions_of(column, known), random.permutation(len(column)) % _PARTS
     means = np.empty(targets.shape)
     for part in range(_PARTS):

@@ -43,7 +43,7 @@ def untuned_svm(task: str, rival: ModelSpace) -> ModelSpace:
 
 
 def untuned_boosting(task: str, n_features: int) -> ModelSpace:
-    """On very many features, such as pixels, it gets their leading components: it would take minutes."""
+    """Very many features, such as pixels, would take minutes, so it gets their components."""
     model = BoostingRegressor() if task == REGRESSION else BoostingClassifier()
     steps: list[tuple[str, Any]] = [("encoder", ColumnEncoder("scaled"))]
     if n_features > _MOST_FEATURES:

@@ -36,8 +36,8 @@ def load_space(name: str | Path) -> ModelSpace:
                 model, other = (
                     _model(path, content, task) for task in (CLASSIFICATION, REGRESSION)
                 )
-                other = other.replace(import_folder=folder)
-                return model.replace(import_folder=folder, for_regression=other)
+                second = other.replace(import_folder=folder) if other.task != model.task else None
+                return model.replace(import_folder=folder, for_regression=second)
             task = REGRESSION if REGRESSION in content else CLASSIFICATION
             return _model(path, content, task).replace(import_folder=folder)
     except (InputError, tomllib.TOMLDecodeError, UnicodeError, OSError) as error:
@@ -80,6 +80,8 @@ def _combined(path: Path, content: dict[str, Any], shares: dict[str, Any], task:
         if "include" in tomllib.loads(source.read_text("utf-8-sig")):
             raise InputError(f"include: {name} includes others itself")
         parts.append((load_space(source).for_task(task), float(share)))
+    if len({part.name for part, _ in parts}) < len(parts):
+        raise InputError("include: the files must have different names")
     return parts[0][0].replace(name=path.stem, parts=parts)
 
 

@@ -61,6 +61,8 @@ def _facts(run: Run) -> list[tuple[str, str]]:
             score = format_score(run.best.score, run.scoring)
             facts[:0] = [("Best so far", describe_params(run.best.params)), ("Its score", score)]
     optimizer = run.manifest.get("optimizer", {}).get("name")
+    if optimizer == "Portfolio":  # one for each of several spaces
+        optimizer = next(iter(run.manifest["pipeline"].values())).get("name")
     setup = f"{optimizer}, seed {run.manifest['settings'].get('seed')}"
     if "space_name" in run.manifest:
         setup += f", space {run.manifest['space_name']}"

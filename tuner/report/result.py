@@ -87,7 +87,8 @@ def result_lines(result: SearchResult) -> list[tuple[str, str]]:
         lines += [
             (
                 "Accuracy",
-                f"{result['accuracy']:.2%}, against {result['majority_accuracy']:.2%} for the majority baseline",
+                f"{result['accuracy']:.2%}, "
+                f"against {result['majority_accuracy']:.2%} for the majority baseline",
             ),
             ("Balanced accuracy", f"{result['balanced_accuracy']:.2%}"),
             ("Recall by class", ", ".join(recalls)),

@@ -78,7 +78,7 @@ def default_contenders(data: Dataset) -> list[ModelSpace]:
 
 
 def _kernel_spaces(given: Sequence[Any]) -> list[ModelSpace]:
-    """The default space with each kernel in turn, so that only the kernel differs."""
+    """The first default space with each kernel in turn, so that only the kernel differs."""
     kernels = [create(k, KERNELS, "kernel") if isinstance(k, str) else k for k in given]
     kernels = [kernel() if isinstance(kernel, type) else kernel for kernel in kernels]
     default = load_space(DEFAULT_SPACES[0])

@@ -13,6 +13,7 @@ from tuner.optimizers import Optimizer, Outcome, make_optimizer
 from tuner.optimizers.portfolio import PART, Part, Portfolio
 from tuner.runs.options import Options
 from tuner.runs.problem import Problem
+from tuner.scoring.metrics import CLASSIFICATION
 from tuner.scoring.predictions import has_evidence
 from tuner.space import Params, Space
 from tuner.study.loop import identity_of
@@ -58,6 +59,8 @@ class Plan(NamedTuple):
     #: All that decides the trials, and so must be the same to resume.
     identity: dict[str, Any]
     notices: list[str]
+    #: Whether a smooth loss helps to choose the winner.
+    is_smoothed: bool
 
 
 def plan_search(problem: Problem, model: ModelSpace, options: Options) -> Plan:
@@ -70,12 +73,18 @@ def plan_search(problem: Problem, model: ModelSpace, options: Options) -> Plan:
         if part.task != metric.task:
             raise InputError(f"the space {part.name} is not for {metric.task}")
         validation = validations[part.name] = _validation(problem, part, options)
-        validation.keeps_predictions = model.chooses_smoothly or options.ensemble != 1
         space, own_notices = checked_space(validation)
         notices += [*part.notices, *own_notices]
         optimizer = _optimizer(space, validation.model.starts, options)
         cost = partial(_cost, problem, validation.model, _width(problem, validation.model), share)
         parts[part.name] = Part(optimizer, cost)
+    # Other metrics than those of predicted classes are smooth already.
+    is_smoothed = (
+        model.chooses_smoothly and metric.task == CLASSIFICATION and metric.needs == "labels"
+    )
+    is_smoothed &= all(has_evidence(v.model.estimator[-1]) for v in validations.values())
+    for validation in validations.values():
+        validation.keeps_predictions = is_smoothed or options.ensemble != 1
     description, names = model.description, {}
     if model.parts:
         optimizer = Portfolio(parts)
@@ -89,10 +98,9 @@ def plan_search(problem: Problem, model: ModelSpace, options: Options) -> Plan:
         names = optimizer.names
     positive = metric.positive if metric.is_one_sided or options.positive is not None else None
     identity = identity_of(optimizer, scoring=metric.name, positive=positive, prune=options.prune)
-    identity |= {"pipeline": description, "fingerprint": problem.fingerprint()}
-    return Plan(
-        problem, options, model, Objective(validations, names), optimizer, identity, notices
-    )
+    identity |= {"pipeline": description, "fingerprint": problem.fingerprint}
+    objective = Objective(validations, names)
+    return Plan(problem, options, model, objective, optimizer, identity, notices, is_smoothed)
 
 
 def _validation(problem: Problem, model: ModelSpace, options: Options) -> CrossValidation:

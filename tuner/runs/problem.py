@@ -63,6 +63,7 @@ class Problem:
             y = as_classes(labels)[0]
         return Dataset(train.name, join([train.X, test.X]), y, np.arange(len(y)), train.schema)
 
+    @cached_property
     def fingerprint(self) -> dict[str, str]:
         parts = {
             "data": [*_content(self.train), np.array(self.train.schema.features, dtype=object)],

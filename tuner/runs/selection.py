@@ -21,7 +21,7 @@ _SHORTLIST = 24
 
 
 class Member(NamedTuple):
-    """A candidate, with its predictions for the validation rows of all folds, if they are needed."""
+    """A candidate, with its out-of-fold predictions if they are needed."""
 
     params: Params
     trial: Trial | None = None
@@ -45,7 +45,8 @@ class Selection(NamedTuple):
 
 def out_of_fold(plan: Plan, params: Params, trial: Trial | None = None) -> Member:
     validation, own = plan.objective.locate(params)
-    predictions = validation.out_of_fold(own)
+    with validation.configured():
+        predictions = validation.out_of_fold(own)
     if predictions.probabilities is not None or predictions.margins is None:
         return Member(params, trial, predictions)
     curve = fit_curve(predictions, plan.problem.validated_truth)
@@ -65,20 +66,15 @@ def alone(plan: Plan, params: Params, trial: Trial | None = None) -> Selection:
 
 def select(plan: Plan, study: Result) -> Selection:
     metric, size = plan.problem.metric, plan.options.ensemble or 1
-    # Other metrics are smooth already.
-    is_smoothed = (
-        plan.model.chooses_smoothly and metric.task == CLASSIFICATION and metric.needs == "labels"
-    )
-    if plan.model.is_untuned or (size == 1 and not is_smoothed):
+    if size == 1 and not plan.is_smoothed:
         return alone(plan, study.best_params, study.best)
-    calls = [
-        partial(out_of_fold, plan, t.params, t)
-        for t in _shortlist(plan, study, max(size, _SHORTLIST))
-    ]
+    # Trials that ran in other processes must be run again, so a short search gets a short list.
+    trials = _shortlist(plan, study, max(size, min(_SHORTLIST, len(study.history) // 5)))
+    calls = [partial(out_of_fold, plan, trial.params, trial) for trial in trials]
     members: list[Any] = in_threads(calls, plan.options.jobs)
     loss = partial(_smooth_loss, metric, plan.problem.validated_truth)
     best = members[0]
-    if is_smoothed:
+    if plan.is_smoothed:
         best = min(members, key=lambda member: loss(member.predictions) - member.trial.score)
     if size == 1:
         return Selection(best, [best], [1.0])

@@ -23,8 +23,8 @@ MODEL_FILE = "model.skops"
 
 # Stored models name these by module and class, so neither name may change.
 _OWN_TYPES = (
-    TunedModel, TableReader, TableEncoder, NumberedClasses, Resampler, BlendClassifier, BlendRegressor,
-       faces.Images, faces.Flatten, faces.Eigenfaces,
+    TunedModel, TableReader, TableEncoder, NumberedClasses, Resampler, BlendClassifier,
+    BlendRegressor, faces.Images, faces.Flatten, faces.Eigenfaces,
     *STEPS.values(), *MODELS.values(), *KERNELS.values(),
 )  # fmt: skip
 _TRUSTED = {"numpy.dtype", *(f"{kind.__module__}.{kind.__name__}" for kind in _OWN_TYPES)}

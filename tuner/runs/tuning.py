@@ -19,7 +19,7 @@ from tuner.report.result import SearchResult
 from tuner.runs import evaluation
 from tuner.runs.planning import Plan
 from tuner.runs.problem import Problem
-from tuner.runs.selection import Selection, select
+from tuner.runs.selection import Member, Selection, select
 from tuner.scoring.metrics import CLASSIFICATION
 from tuner.scoring.predictions import Predictions
 from tuner.scoring.rule import Rule, best_rule, matching_rule
@@ -53,6 +53,7 @@ def run_search(plan: Plan, folder: Folder | None, callback: Callback | None = No
     pipeline = fit_selection(plan, selection, problem.train)
     held_out, test_score, notices = held_out_score(problem, pipeline)
     asked = objective.locate(study.best_params)[0].model.space
+    edges = evaluation.edges(_effective(study.best_params, pipeline), plan.optimizer.space, asked)
     result: Any = {
         **study.summary(),
         "notices": [*plan.notices, *study.troubles().values(), *notices],
@@ -66,9 +67,7 @@ def run_search(plan: Plan, folder: Folder | None, callback: Callback | None = No
         "ensemble": _members(selection) if options.ensemble != 1 else [],
         **_rule_summary(pipeline.rule),
         **evaluation.class_summary(problem, held_out),
-        "on_edge": evaluation.edges(
-            _effective(study.best_params, pipeline), plan.optimizer.space, asked
-        ),
+        "on_edge": edges if options.ensemble == 1 else {},
         "n_train": len(problem.train),
         "n_test": len(problem.test),
         "n_features": problem.train.n_features,
@@ -100,30 +99,30 @@ def fit_selection(plan: Plan, selection: Selection, data: Dataset) -> TunedModel
             pipeline.calibration_ = curves[0]
         predictions = selection.predictions
         if predictions is not None and predictions.probabilities is not None:
-            pipeline.rule_ = dataclasses.asdict(_rule(plan, predictions, pipeline[-1]))
+            pipeline.rule_ = dataclasses.asdict(_rule(plan, predictions, selection.best))
     return pipeline
 
 
 def _fit(plan: Plan, params: Params, data: Dataset) -> TunedModel:
     validation, own = plan.objective.locate(params)
-    pipeline = configured(validation.model.estimator, validation.refit_settings(own))
-    keep_to_one_thread(pipeline)
-    return pipeline.fit(data.X, data.y)
+    with validation.configured():
+        pipeline = configured(validation.model.estimator, validation.refit_settings(own))
+        keep_to_one_thread(pipeline)
+        return pipeline.fit(data.X, data.y)
 
 
-def _rule(plan: Plan, predictions: Predictions, estimator: Any) -> Rule:
-    """A user's scorer or class weights have put the model's own boundary where it should be."""
-    metric = plan.problem.metric
-    is_weighted = not plan.model.may_weigh_classes and getattr(estimator, "class_weight", None)
-    if metric.needs == "source" or (is_weighted and metric.rule_goal is None):
-        return matching_rule(metric, predictions)
+def _rule(plan: Plan, predictions: Predictions, best: Member) -> Rule:
+    """A user's scorer or class weights have put the winner's own boundary where it should be."""
+    metric, (validation, own) = plan.problem.metric, plan.objective.locate(best.params)
+    weights = getattr(validation.model.build(own)[-1], "class_weight", None)
+    is_weighted = weights is not None and not validation.model.may_weigh_classes
+    if best.predictions and (metric.needs == "source" or (is_weighted and not metric.rule_goal)):
+        return matching_rule(metric, predictions, best.predictions.labels)
     return best_rule(metric, predictions, plan.problem.validated_truth)
 
 
 def _effective(params: Params, pipeline: TunedModel) -> Params:
-    """Without a number of components that is more than there were. A blend has no one range."""
-    if isinstance(pipeline[-1], BlendClassifier | BlendRegressor):
-        return {}
+    """Without a number of components that is more than there were."""
     n_kept = len(getattr(pipeline.named_steps.get("pca"), "components_", ()))
     return {k: v for k, v in params.items() if k != "n_components" or v == n_kept or not n_kept}
 

@@ -61,10 +61,10 @@ class Rule:
         return np.maximum(shares, 1 / weighted.shape[1])
 
 
-def matching_rule(metric: Metric, predictions: Predictions) -> Rule:
-    """The rule that comes closest to a model's own classes."""
+def matching_rule(metric: Metric, predictions: Predictions, labels: np.ndarray) -> Rule:
+    """The rule that comes closest to the classes that a model predicted by itself."""
     agreement = METRICS["balanced_accuracy"].replace(positive=metric.positive)
-    return best_rule(agreement, predictions, predictions.labels)
+    return best_rule(agreement, predictions, labels)
 
 
 def best_rule(metric: Metric, predictions: Predictions, truth: np.ndarray) -> Rule:

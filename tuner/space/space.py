@@ -149,7 +149,7 @@ class Space(Mapping[str, Range]):
         }
 
     def nearest(self, params: Mapping[str, Any]) -> Params:
-        """The candidate nearest to some values. One that is not given is the first choice, or mid-range."""
+        """The candidate nearest to some values. Others are their first choice, or mid-range."""
         genes = []
         for name, kind in self.items():
             code = kind.code_of(params[name]) if name in params else None

@@ -85,10 +85,11 @@ def start_workers(job: Job, placement: Placement, *, is_local: bool = False) -> 
                 spares += filter(None, [sandbox.close() for sandbox in sandboxes])
 
 
-def in_threads(calls: Sequence[Callable[[], Any]], n_jobs: int) -> list[Any]:
+def in_threads(calls: Sequence[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
     """The values of a few calls, made side by side with one core each. An error is raised here."""
     runners = [lambda task: Done(task.number, calls[task.number](), 0.0)]
-    n_threads = min(len(calls), joblib.cpu_count() if n_jobs < 0 else n_jobs)
+    wanted = n_jobs or 1
+    n_threads = min(len(calls), wanted if wanted > 0 else max(1, joblib.cpu_count() + 1 + wanted))
     with _Threads(runners * n_threads) as threads:
         done = list(threads.run([Task(number, ()) for number in range(len(calls))], math.inf))
     return [value for _, value, _ in sorted(done, key=lambda one: one.number)]

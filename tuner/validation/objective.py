@@ -80,13 +80,13 @@ class CrossValidation:
         """Our solver releases the GIL and shares one cache. Other models may do neither."""
         return "threads" if isinstance(self.model_step.template, KernelMachine) else "processes"
 
-    def _configured(self) -> Any:
+    def configured(self) -> Any:
         """scikit-learn's settings belong to a thread, so the caller's are carried over."""
         is_same = sklearn.get_config() == self._config
         return nullcontext() if is_same else sklearn.config_context(**self._config)
 
     def warm_up(self) -> None:
-        with self._configured():
+        with self.configured():
             self._fit_shared()
         if self.prefers == "threads":
             KernelSVC.warm_up()
@@ -100,7 +100,7 @@ class CrossValidation:
     def __call__(self, params: Params, bar: Sequence[float] = ()) -> Outcome:
         results: list[_FoldResult] = []
         scores: list[float] = []
-        with self._configured():
+        with self.configured():
             self._fit_shared()
             settings = self.model.translate(params)
             kept = []

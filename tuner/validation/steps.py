@@ -71,7 +71,7 @@ class Step:
         return estimator
 
     def signature(self, settings: Params, ignored: Collection[str] = ()) -> Hashable:
-        """Equal for candidates that configure this step alike. One that is left out has its default."""
+        """Equal for candidates that configure this step alike, be it by its defaults."""
         paths = [path for path in self.searched if path not in ignored]
         return tuple(
             _identity(settings.get(path, self._defaults.get(path, self))) for path in paths
