@@ -127,7 +127,8 @@ def test_declared_attributes(tmp_path, name, text, wind, sky):
 def test_compressed_text_and_parquet_of_several_parts_or_levels(patients, tmp_path):
     patients.to_csv(tmp_path / "t.csv.gz", index=False)
     patients.to_parquet(tmp_path / "parts", partition_cols=["ward"])
-    patients.rename_axis("n").set_index("ward", append=True).to_parquet(tmp_path / "levels.parquet")
+    named = patients.rename(index="row {}".format)  # pyarrow 17 cannot write a range as a level
+    named.rename_axis("n").set_index("ward", append=True).to_parquet(tmp_path / "levels.parquet")
     for name, options in (
         ("t.csv.gz", {}),
         ("parts", {}),
@@ -164,7 +165,7 @@ def test_libsvm_files_that_count_differently_are_refused(tmp_path):
 
 
 def test_limits_count_the_values_that_a_search_would_hold(run):
-    wide = sparse.random_array((2000, 47_000), density=1e-4, rng=0, format="csr")
+    wide = sparse.random_array((2000, 47_000), density=1e-4, random_state=0, format="csr")
     with pytest.raises(InputError, match="sparse features exceed the limit"):
         load_data((wide, np.arange(2000) % 2))
     cells = np.random.default_rng(0).integers(5000, size=(100_000, 8))
