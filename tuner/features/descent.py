@@ -86,9 +86,8 @@ def _gains(Z: np.ndarray, y: np.ndarray, ridge: float, loss: _Loss) -> tuple[np.
     by_kernel = (inverse @ pulls) @ alphas.T
     by_kernel = (by_kernel + by_kernel.T) / 2 - (inverse * (pulls * errors).sum(axis=1)) @ inverse
     by_distance = by_kernel * slopes
-    return 4 * (Z * by_distance.sum(axis=1)[:, None] - by_distance @ Z), float(
-        by_kernel.trace()
-    ) * ridge
+    gains = 4 * (Z * by_distance.sum(axis=1)[:, None] - by_distance @ Z)
+    return gains, float(by_kernel.trace()) * ridge
 
 
 def learn_distance(
@@ -100,13 +99,9 @@ def learn_distance(
     """
     n_rows, n_features = X.shape
     centre, spread = X.mean(axis=0), np.sqrt(2 * X.var(axis=0).sum()) or np.float32(1)
-    by_column, by_feature = (
-        _Adam(np.zeros(columns.max() + 1), _RATE),
-        _Adam(np.zeros(n_features), _RATE),
-    )
-    overall = _Adam(
-        np.log([1.0, 0.3]), _RATE, damping=0
-    )  # the scale of all features, and the ridge
+    by_column = _Adam(np.zeros(columns.max() + 1), _RATE)
+    by_feature = _Adam(np.zeros(n_features), _RATE)
+    overall = _Adam(np.log([1.0, 0.3]), _RATE, damping=0)  # all features' scale, and the ridge
     # With few features there is little to overfit, so their mixtures may move further.
     is_narrow = n_features <= 2 * len(by_column.values)
     mixtures = _Adam(random.normal(0, 0.1, (n_features, n_mixtures)), 0.1 if is_narrow else 0.03)
@@ -121,18 +116,13 @@ def learn_distance(
         stopping.check()
         rows = np.argpartition(random.exponential(size=n_rows) / rarity, size - 1)[:size]
         weights = np.exp(by_column.values[columns] + by_feature.values + overall.values[0]) / spread
-        Z, mixing = (
-            (X[rows] - centre) * weights.astype(np.float32),
-            mixtures.values.astype(np.float32),
-        )
+        Z = (X[rows] - centre) * weights.astype(np.float32)
+        mixing = mixtures.values.astype(np.float32)
         ridge = np.exp(overall.values[1]) + 1e-3
         gains, ridge_gain = _gains(np.hstack([Z, Z @ mixing]), target.values[rows], ridge, loss)
         gains *= n_rows / size  # as if from all rows, against which the priors are weighed
-        slowing, own, mixed = (
-            min(1, 2 * (1 - (step - 1) / n_steps)),
-            gains[:, :n_features],
-            gains[:, n_features:],
-        )
+        slowing = min(1, 2 * (1 - (step - 1) / n_steps))
+        own, mixed = gains[:, :n_features], gains[:, n_features:]
         if n_mixtures:
             own = own + mixed @ mixing.T
             mixtures.climb(Z.T @ mixed - (1 if is_narrow else 4) * mixtures.values, step, slowing)

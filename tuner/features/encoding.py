@@ -73,10 +73,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         features = [*self._of_numbers(scaled), others]
         if self.encoding == "splits" and target is not None:
             self.splits_ = cuts.tree_splits(plain, target, random)
-            own, rest = (
-                self._of_splits(plain).var(axis=0).sum(),
-                sum(f.var(axis=0).sum() for f in features),
-            )
+            own = self._of_splits(plain).var(axis=0).sum()
+            rest = sum(block.var(axis=0).sum() for block in features)
             self.splits_[:, 2] *= _SPLITS_SPREAD * np.sqrt(rest / own) if own else 0
         self.names_ = self._names(sources)
         return self._frame([*features, self._of_splits(plain)], table)
@@ -89,10 +87,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             name: rows[positions_of(table[name], self.categories_[name])]
             for name, rows in self.means_.items()
         }
-        scaled, (others, _) = (
-            self._scaled(numbers),
-            self._marks_and_categories(table, numbers, means),
-        )
+        scaled = self._scaled(numbers)
+        others, _ = self._marks_and_categories(table, numbers, means)
         splits = self._of_splits(np.hstack([scaled, others]))
         return self._frame([*self._of_numbers(scaled), others, splits], table)
 
@@ -108,10 +104,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     def _fit_numbers(self, numbers: np.ndarray) -> np.ndarray:
         is_missing = np.isnan(numbers)
         self.gaps_ = np.flatnonzero(is_missing.any(axis=0) & ~is_missing.all(axis=0))
-        ordered, columns = (
-            np.sort(np.where(is_missing.all(axis=0), 0, numbers), axis=0),
-            np.arange(numbers.shape[1]),
-        )
+        ordered = np.sort(np.where(is_missing.all(axis=0), 0, numbers), axis=0)
+        columns = np.arange(numbers.shape[1])
         last = (len(numbers) - 1 - is_missing.sum(axis=0)).clip(min=0)
         low, self.fill_, high = (
             ordered[np.rint(q * last).astype(int), columns] for q in (0.025, 0.5, 0.975)
@@ -165,10 +159,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         if self.knots_.size:
             plain, levels = np.empty_like(scaled), np.linspace(0, 1, self.knots_.shape[1])
             for n, knots in enumerate(self.knots_):  # from both ends, so that ties get the middle
-                rising, falling = (
-                    np.interp(scaled[:, n], knots, levels),
-                    np.interp(-scaled[:, n], -knots[::-1], levels),
-                )
+                rising = np.interp(scaled[:, n], knots, levels)
+                falling = np.interp(-scaled[:, n], -knots[::-1], levels)
                 plain[:, n] = (rising + 1 - falling) / 2
         column, start, end, height = self.steps_.T
         return [

@@ -51,9 +51,8 @@ class ColumnWeights(TransformerMixin, BaseEstimator):
         X, y = validate_data(self, _values(X), y, dtype=np.float32)
         columns = np.arange(X.shape[1])
         if names is not None:
-            columns = pd.factorize(np.array([str(n).rpartition(":")[0] or str(n) for n in names]))[
-                0
-            ]
+            sources = [str(name).rpartition(":")[0] or str(name) for name in names]
+            columns = pd.factorize(np.array(sources))[0]
         random = np.random.default_rng(self.random_state)
         with single_threaded():  # which is quicker on such small blocks, and rounds one way only
             self.weights_, self.mixtures_ = learn_distance(
