@@ -1,7 +1,7 @@
 """The transformers of a search's pipeline. Each stores plain arrays, so saved models last."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -16,11 +16,21 @@ from sklearn.base import (
 from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from tuner import stopping
 from tuner.cells import text_of
 from tuner.errors import InputError, listing
 
 SCALINGS = ("balanced", "standard", "minmax", "none")
 MAX_CATEGORIES = 500  # per text column; rarer values are treated as unseen
+_BLOCK_ROWS = 4096
+_FLOATS = (np.float64, np.float32)
+
+
+def row_blocks(n_rows: int) -> Iterator[slice]:
+    """A tall table a few thousand rows at a time, which keeps temporary arrays small."""
+    for start in range(0, n_rows, _BLOCK_ROWS):
+        stopping.check()
+        yield slice(start, start + _BLOCK_ROWS)
 
 
 class UnitDistanceScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -78,14 +88,17 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        centred = validate_data(self, X, dtype=np.float64, copy=True)
+        X = validate_data(self, X, dtype=_FLOATS)
         if self.n_components is not None and not self.n_components >= 1:
             raise InputError(f"n_components must be at least 1, not {self.n_components}")
-        count = min(self.n_components or centred.shape[1], *centred.shape)
-        self.mean_ = centred.mean(axis=0)
-        centred -= self.mean_
-        is_wide = centred.shape[1] > len(centred)
-        values, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+        count, is_wide = min(self.n_components or X.shape[1], *X.shape), X.shape[1] > len(X)
+        self.mean_ = X.mean(axis=0, dtype=np.float64)
+        if is_wide:
+            centred = X - self.mean_
+            scatter = centred @ centred.T
+        else:
+            scatter = sum(block.T @ block for _, block in self._centred_blocks(X))
+        values, vectors = np.linalg.eigh(scatter)
         values, vectors = values[::-1][:count], np.ascontiguousarray(vectors.T[::-1][:count])
         is_real = values > max(values[0], 0) * 1e-14
         values = np.where(is_real, values, 0)
@@ -94,18 +107,23 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         signs = np.where(components.max(axis=1) >= -components.min(axis=1), 1.0, -1.0)
         components *= signs[:, None]
         self.components_ = components
-        self.explained_variance_ = values / max(1, len(centred) - 1)
+        self.explained_variance_ = values / max(1, len(X) - 1)
         # For wide data the eigenvectors are the scores already, up to their scale.
-        return (
-            np.ascontiguousarray(vectors.T * (signs * values))
-            if is_wide
-            else centred @ components.T
-        )
+        return np.ascontiguousarray(vectors.T * (signs * values)) if is_wide else self._scores(X)
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        return (X - self.mean_) @ self.components_.T
+        return self._scores(validate_data(self, X, dtype=_FLOATS, reset=False))
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        scores = np.empty((len(X), len(self.components_)))
+        for rows, block in self._centred_blocks(X):
+            np.matmul(block, self.components_.T, out=scores[rows])
+        return scores
+
+    def _centred_blocks(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """In double precision, without a copy of the whole."""
+        return ((rows, X[rows] - self.mean_) for rows in row_blocks(len(X)))
 
     @property
     def _n_features_out(self) -> int:

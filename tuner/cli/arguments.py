@@ -56,8 +56,11 @@ def _shared(
         int | None, option("N", "Train on the first N of each class; hold out the rest.")
     ] = None,
     ensemble: Annotated[int | None, option("N", "Blend up to N trials into the model.")] = None,
+    sample: Annotated[
+        str | None, option("N|all", "The rows that score each trial; by default, 2,500 of many.")
+    ] = None,
     time_limit: Annotated[
-        float | None, option("S", "Start no trial after this many seconds.")
+        float | None, option("S", "Finish a search, with its model, within this many seconds.")
     ] = None,
     trial_time_limit: Annotated[
         float | None, option("S", "Kill a trial after this many seconds.")

@@ -25,6 +25,8 @@ def _checked(options: dict[str, Any], spaces: list[str]) -> dict[str, Any]:
     from tuner.runs.options import Options
 
     given = {name: value for name, value in options.items() if value is not None}
+    if given.get("sample", "").isdecimal():
+        given["sample"] = int(given["sample"])
     Options(**given)
     for name in spaces:
         space_path(name)

@@ -89,13 +89,18 @@ def show_csv(content: str) -> None:
     show("\n".join(map(printable, lines)) if sys.stdout.isatty() else content)
 
 
+def _duration(seconds: float) -> str:
+    return f"{max(1, round(seconds))} s" if seconds < 100 else f"{round(seconds / 60)} min"
+
+
 class Progress(Observer):
     """Shows a bar, or in a log a line now and then. After Ctrl-C, it says how to go on."""
 
     def __init__(self) -> None:
         self._folder: Path | None = None
         self._bar: Any = None
-        self._done, self._best, self._shown_at = 0, -math.inf, -math.inf
+        self._task: Any = None
+        self._deadline = math.inf
 
     def has_read(self, data: "Dataset") -> None:
         notice(f"{data.name}: {data.describe()}")
@@ -103,31 +108,47 @@ class Progress(Observer):
     def notice(self, text: str) -> None:
         notice(f"  {text}")
 
-    def begin(self, folder: Path | None, total: int, unit: str, scoring: str) -> None:
-        from rich import progress
-        from rich.console import Console
+    def begin(self, folder: Path | None, scoring: str, seconds_left: float | None = None) -> None:
+        self._folder, self._scoring = folder, scoring
+        self._deadline = time.monotonic() + (seconds_left or math.inf)
+        self._shown_at = -math.inf
+        if sys.stderr.isatty():
+            from rich import progress
+            from rich.console import Console
 
-        self._folder, self._total, self._unit, self._scoring = folder, total, unit, scoring
-        if (console := Console(stderr=True)).is_terminal:
             text = progress.TextColumn("{task.description}", markup=False)
-            columns = progress.BarColumn(), text, progress.TimeElapsedColumn()
+            columns = progress.BarColumn(20), text, progress.TimeElapsedColumn()
             self._bar = progress.Progress(
-                *columns, console=console, refresh_per_second=5, redirect_stdout=False
+                *columns, console=Console(stderr=True), refresh_per_second=5, redirect_stdout=False
             )
-            self._task = self._bar.add_task(f"0/{total} {unit}", total=total)
             self._bar.start()
+
+    def phase(self, total: int, unit: str) -> None:
+        self._total, self._unit, self._started = total, unit, time.monotonic()
+        self._done, self._best = 0, -math.inf
+        if self._bar and self._task is not None:
+            self._bar.stop_task(self._task)
+        if self._bar:
+            self._task = self._bar.add_task(self._status(), total=total)
 
     def step(self, score: float | None = None) -> None:
         self._done += 1
-        text = f"{self._done}/{self._total} {self._unit}"
-        if score is not None:
-            self._best = max(self._best, score)
-            text += f", best {self._scoring} {self._formatted(self._best)}"
+        self._best = self._best if score is None else max(self._best, score)
+        is_last_score = self._done == self._total and score is not None
         if self._bar:
-            self._bar.update(self._task, completed=self._done, description=text)
-        elif time.monotonic() - self._shown_at > _LINE_SECONDS or self._done == self._total:
+            self._bar.update(self._task, completed=self._done, description=self._status())
+        elif time.monotonic() - self._shown_at > _LINE_SECONDS or is_last_score:
             self._shown_at = time.monotonic()
-            notice(text)
+            notice(self._status())
+
+    def _status(self) -> str:
+        text, now = f"{self._done}/{self._total} {self._unit}", time.monotonic()
+        if self._best > -math.inf:
+            text += f", best {self._scoring} {self._formatted(self._best)}"
+        if 1 < self._done < self._total:  # the first step also does the work that all share
+            left = (now - self._started) * (self._total - self._done) / self._done
+            text += f", about {_duration(min(left, self._deadline - now))} left"
+        return text
 
     def _formatted(self, score: float) -> str:
         from tuner.scoring.metrics import format_score

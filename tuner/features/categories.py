@@ -21,7 +21,7 @@ def indicators(positions: np.ndarray, n_known: int) -> np.ndarray:
     """Scaled so that one changed category is about as far as a typical change in a number."""
     if n_known == 2:  # one feature does, with an unseen value halfway
         return np.where(positions < 0, 0.5, positions)[:, None]
-    return 0.5 * (positions[:, None] == np.arange(min(n_known, MOST_INDICATORS)))
+    return np.float32(0.5) * (positions[:, None] == np.arange(min(n_known, MOST_INDICATORS)))
 
 
 def target_means(positions: np.ndarray, n_known: int, targets: np.ndarray) -> np.ndarray:

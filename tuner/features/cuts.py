@@ -11,7 +11,8 @@ from tuner.features.targets import Target
 _MOST_STEPS = 16  # for each column
 #: Wide tables get fewer, or the PCA would take longer than the search; and tall ones, for memory.
 _STEPS_IN_ALL, _VALUES_IN_ALL = 400, 30_000_000
-_TREES, _LEAVES, _TREE_ROWS = 5, 32, 5000
+_TREES, _TREE_ROWS, _TREE_VALUES = 5, 40_000, 10_000_000
+_LEAST_LEAVES, _MOST_LEAVES, _ROWS_PER_LEAF = 32, 96, 300
 
 
 def quantile_steps(numbers: np.ndarray) -> np.ndarray:
@@ -35,7 +36,9 @@ def tree_splits(features: np.ndarray, target: Target, random: np.random.Generato
     The first tree sees every feature, and so finds a sharp rule if there is one. The others see a
     random half at each node. A split that explains more of the target gets a greater height.
     """
-    rows = random.permutation(len(features))[:_TREE_ROWS]
+    n_rows = min(_TREE_ROWS, max(5000, _TREE_VALUES // features.shape[1]))
+    rows = random.permutation(len(features))[:n_rows]
+    n_leaves = int(np.clip(len(rows) // _ROWS_PER_LEAF, _LEAST_LEAVES, _MOST_LEAVES))
     kind, y = DecisionTreeRegressor, target.values[rows, 0]
     impurity = 1.0
     if target.codes is not None:
@@ -44,7 +47,7 @@ def tree_splits(features: np.ndarray, target: Target, random: np.random.Generato
     gains: dict[tuple[int, float], float] = defaultdict(float)
     for number in range(_TREES):
         model = kind(
-            max_leaf_nodes=_LEAVES, min_samples_leaf=2, max_features=0.5 if number else None,
+            max_leaf_nodes=n_leaves, min_samples_leaf=2, max_features=0.5 if number else None,
             min_impurity_decrease=2 * impurity / len(rows), random_state=random.integers(2**31),
         )  # fmt: skip
         tree = model.fit(features[rows], y).tree_

@@ -2,8 +2,8 @@
 
 With the Laplace kernel K of a block of rows, A = (K + ridge I)⁻¹ and α = A y, the error on row i
 when it is left out is α_i / A_ii (Rasmussen and Williams, 2006, section 5.4.2). That has a gradient
-in closed form, which reaches each feature's weight through the distances. Each step takes another
-small block, so the time does not grow with the rows, and their noise keeps the weights modest.
+in closed form, which reaches each feature's weight through the distances. Each step takes other
+small blocks, so the time hardly grows with the rows, and their noise keeps the weights modest.
 """
 
 import numpy as np
@@ -11,15 +11,15 @@ from scipy.linalg import lapack
 from scipy.special import expit, softmax
 
 from tuner import stopping
+from tuner.features.blocks import Blocks
 from tuner.features.targets import Target
 
-_BLOCK, _LARGEST_BLOCK = 128, 256  # rows; the time of a step grows as their cube
-_ROWS_PER_CLASS = 12
 _STEPS, _LEAST_STEPS = 44, 12
 _STEPS_BY_FEATURES = 100_000  # at the most: wide tables get fewer steps
 _RATE = 0.11
 #: The pull of each column's log weight towards 0, and of each feature's towards its column's.
 _COLUMN_PRIOR, _FEATURE_PRIOR = 0.9, 3.0
+_MOST_EVIDENCE = 20_000  # rows; beyond them the priors get no weaker, as a step sees no more
 _HUBER = 1.5  # errors of a quantity count less beyond so many of their root mean square
 
 
@@ -98,38 +98,45 @@ def learn_distance(
     `columns` numbers the column that each feature comes from.
     """
     n_rows, n_features = X.shape
-    centre, spread = X.mean(axis=0), np.sqrt(2 * X.var(axis=0).sum()) or np.float32(1)
+    spread = np.sqrt(2 * X[:: 1 + n_rows // _MOST_EVIDENCE].var(axis=0).sum()) or np.float32(1)
     by_column = _Adam(np.zeros(columns.max() + 1), _RATE)
     by_feature = _Adam(np.zeros(n_features), _RATE)
     overall = _Adam(np.log([1.0, 0.3]), _RATE, damping=0)  # all features' scale, and the ridge
     # With few features there is little to overfit, so their mixtures may move further.
     is_narrow = n_features <= 2 * len(by_column.values)
     mixtures = _Adam(random.normal(0, 0.1, (n_features, n_mixtures)), 0.1 if is_narrow else 0.03)
-    # A rare class is drawn more often, or a block would hold too little of it to learn from.
-    rarity = (
-        np.ones(n_rows) if target.codes is None else np.bincount(target.codes)[target.codes] ** -0.5
-    )
-    size = min(max(_BLOCK, _ROWS_PER_CLASS * target.values.shape[1]), _LARGEST_BLOCK, n_rows)
-    loss = _Loss(target)
+    blocks, loss = Blocks(X, target, random), _Loss(target)
     n_steps = int(np.clip(_STEPS_BY_FEATURES // n_features, _LEAST_STEPS, _STEPS))
     for step in range(1, n_steps + 1):
         stopping.check()
-        rows = np.argpartition(random.exponential(size=n_rows) / rarity, size - 1)[:size]
         weights = np.exp(by_column.values[columns] + by_feature.values + overall.values[0]) / spread
-        Z = (X[rows] - centre) * weights.astype(np.float32)
-        mixing = mixtures.values.astype(np.float32)
+        weights, mixing = weights.astype(np.float32), mixtures.values.astype(np.float32)
         ridge = np.exp(overall.values[1]) + 1e-3
-        gains, ridge_gain = _gains(np.hstack([Z, Z @ mixing]), target.values[rows], ridge, loss)
-        gains *= n_rows / size  # as if from all rows, against which the priors are weighed
+        found = [
+            _block_gains(X[rows] * weights, target.of_block(rows), mixing, ridge, loss)
+            for rows in blocks.draw(weights)
+        ]
+        # As if from all rows, against which the priors are weighed.
+        scale = min(n_rows, _MOST_EVIDENCE) / (blocks.size * len(found))
+        by_weight, by_mixing, by_ridge = (
+            scale * np.sum(part, axis=0) for part in zip(*found, strict=True)
+        )
         slowing = min(1, 2 * (1 - (step - 1) / n_steps))
-        own, mixed = gains[:, :n_features], gains[:, n_features:]
         if n_mixtures:
-            own = own + mixed @ mixing.T
-            mixtures.climb(Z.T @ mixed - (1 if is_narrow else 4) * mixtures.values, step, slowing)
-        by_weight = (own * Z).sum(axis=0)
+            mixtures.climb(by_mixing - (1 if is_narrow else 4) * mixtures.values, step, slowing)
         by_column.climb(
             np.bincount(columns, by_weight) - _COLUMN_PRIOR * by_column.values, step, slowing
         )
         by_feature.climb(by_weight - _FEATURE_PRIOR * by_feature.values, step, slowing)
-        overall.climb(np.array([by_weight.sum(), ridge_gain]), step, slowing)
+        overall.climb(np.array([by_weight.sum(), by_ridge]), step, slowing)
     return np.exp(by_column.values[columns] + by_feature.values), mixtures.values
+
+
+def _block_gains(
+    Z: np.ndarray, y: np.ndarray, mixing: np.ndarray, ridge: float, loss: _Loss
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """How fast a block's loss falls with each log weight, the mixing, and the log of the ridge."""
+    Z = Z - Z.mean(axis=0)
+    gains, by_ridge = _gains(np.hstack([Z, Z @ mixing]), y, ridge, loss)
+    own, mixed = np.hsplit(gains, [Z.shape[1]])
+    return ((own + mixed @ mixing.T) * Z).sum(axis=0), Z.T @ mixed, by_ridge

@@ -10,11 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 from tuner.errors import InputError
 from tuner.features import categories, cuts
 from tuner.features.targets import Target
-from tuner.preprocessing import as_table, numbers_in, positions_of, text_columns
+from tuner.preprocessing import as_table, numbers_in, positions_of, row_blocks, text_columns
 
 ENCODINGS = ("scaled", "ranks", "steps", "splits")
 _RANK_KNOTS = 65
 _SPLITS_SPREAD = 0.3  # of that of all other features together
+_SPREAD_ROWS = 10_000
 
 
 class ColumnEncoder(TransformerMixin, BaseEstimator):
@@ -69,15 +70,18 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         self.knots_ = np.quantile(scaled, levels, axis=0).T if scaled.size else np.empty((0, 0))
         self.steps_ = cuts.quantile_steps(scaled) if is_stepped else np.empty((0, 4))
         self.splits_ = np.empty((0, 3))
-        plain = np.hstack([scaled, others])
-        features = [*self._of_numbers(scaled), others]
         if self.encoding == "splits" and target is not None:
-            self.splits_ = cuts.tree_splits(plain, target, random)
-            own = self._of_splits(plain).var(axis=0).sum()
-            rest = sum(block.var(axis=0).sum() for block in features)
-            self.splits_[:, 2] *= _SPLITS_SPREAD * np.sqrt(rest / own) if own else 0
+            self._fit_splits(scaled, others, target, random)
         self.names_ = self._names(sources)
-        return self._frame([*features, self._of_splits(plain)], table)
+        return self._frame(scaled, others, table)
+
+    def _fit_splits(
+        self, scaled: np.ndarray, others: np.ndarray, target: Target, random: np.random.Generator
+    ) -> None:
+        self.splits_ = cuts.tree_splits(np.hstack([scaled, others], dtype="f4"), target, random)
+        some = slice(None, None, 1 + len(scaled) // _SPREAD_ROWS)
+        *rest, own = (part.var(axis=0).sum() for part in self._parts(scaled[some], others[some]))
+        self.splits_[:, 2] *= _SPLITS_SPREAD * np.sqrt(sum(rest) / own) if own else 0
 
     def transform(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
@@ -89,8 +93,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         }
         scaled = self._scaled(numbers)
         others, _ = self._marks_and_categories(table, numbers, means)
-        splits = self._of_splits(np.hstack([scaled, others]))
-        return self._frame([*self._of_numbers(scaled), others, splits], table)
+        return self._frame(scaled, others, table)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(self.names_.split("\n"), dtype=object)
@@ -153,6 +156,10 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             sources += [name] * blocks[-1].shape[1]
         return np.hstack(blocks, dtype=np.float32), sources
 
+    def _parts(self, scaled: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
+        """All features, in their order."""
+        return [*self._of_numbers(scaled), others, self._of_splits(np.hstack([scaled, others]))]
+
     def _of_numbers(self, scaled: np.ndarray) -> list[np.ndarray]:
         """A feature for each number, and then its steps."""
         plain = scaled
@@ -187,9 +194,11 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         ]
         return "\n".join(f"{' '.join(plain[p].split())}:{n}" for n, p in enumerate(positions))
 
-    def _frame(self, blocks: list[np.ndarray], table: pd.DataFrame) -> pd.DataFrame:
-        features = np.hstack(blocks, dtype=np.float32)
+    def _frame(self, scaled: np.ndarray, others: np.ndarray, table: pd.DataFrame) -> pd.DataFrame:
         names = pd.Index(self.get_feature_names_out(), dtype=object)
+        features = np.empty((len(table), len(names)), np.float32)
+        for rows in row_blocks(len(table)):
+            np.concatenate(self._parts(scaled[rows], others[rows]), axis=1, out=features[rows])
         return pd.DataFrame(features, table.index, names, copy=False)
 
     def __sklearn_tags__(self) -> Any:

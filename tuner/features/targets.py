@@ -26,6 +26,11 @@ class Target(NamedTuple):
         values -= values.mean(axis=0)
         return cls((values / (np.sqrt(values.var(axis=0).mean()) or 1)).astype(np.float32), codes)
 
+    def of_block(self, rows: np.ndarray) -> np.ndarray:
+        """A quantity is centred anew, as a neighbourhood's own level is no error to learn from."""
+        values = self.values[rows]
+        return values - values.mean(axis=0) if self.codes is None else values
+
 
 def is_skewed(y: np.ndarray) -> bool:
     """Whether a quantity is never negative, and has a long tail, as prices and counts do."""

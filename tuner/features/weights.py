@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tuner.errors import InputError
 from tuner.features.descent import learn_distance
 from tuner.features.targets import Target
+from tuner.preprocessing import row_blocks
 from tuner.study.threads import single_threaded
 
 
@@ -63,8 +64,12 @@ class ColumnWeights(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, _values(X), dtype=np.float32, reset=False)
-        weighted = X * self.weights_**self.strength
-        return np.hstack([weighted, weighted @ self.mixtures_]) if self.mixtures_.size else weighted
+        features = np.empty((len(X), X.shape[1] + self.mixtures_.shape[1]), np.float32)
+        weighted, mixed = np.hsplit(features, [X.shape[1]])
+        np.multiply(X, (self.weights_**self.strength).astype(np.float32), out=weighted)
+        for rows in row_blocks(len(X) if self.mixtures_.size else 0):
+            mixed[rows] = weighted[rows] @ self.mixtures_
+        return features
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         names = (
@@ -76,7 +81,7 @@ class ColumnWeights(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required, tags.transformer_tags.preserves_dtype = True, ["float64"]
+        tags.target_tags.required, tags.transformer_tags.preserves_dtype = True, ["float32"]
         return tags
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from tuner.errors import InputError
 from tuner.features import ColumnEncoder
 from tuner.kernels import Gaussian
 from tuner.model import TunedModel
@@ -15,6 +16,7 @@ from tuner.svm import KernelSVC, KernelSVR
 from tuner.trees import BoostingClassifier, BoostingRegressor
 
 _MOST_FEATURES, _COMPONENTS = 1000, 30
+_MOST_BOOSTED_CLASSES = 100
 
 
 class _GammaScale(UnitDistanceScaler):
@@ -49,6 +51,11 @@ def untuned_boosting(task: str, n_features: int) -> ModelSpace:
     if n_features > _MOST_FEATURES:
         steps = [("columns", TableEncoder()), ("pca", PrincipalComponents(_COMPONENTS))]
     return _baseline("untuned boosting", *steps, ("model", model))
+
+
+def check_affordable(model: ModelSpace, n_classes: int) -> None:
+    if isinstance(model.estimator[-1], BoostingClassifier) and n_classes > _MOST_BOOSTED_CLASSES:
+        raise InputError(f"a hundred trees for each of {n_classes} classes would take too long")
 
 
 def constant(task: str) -> ModelSpace:

@@ -36,6 +36,18 @@ class Portfolio(Optimizer):
         self._spent = dict.fromkeys(parts, 0.0)
         self._asked: dict[Key, tuple[str, Candidate]] = {}
 
+    def _key_of(self, label: str, params: Params) -> Key:
+        renamed = {self.names[label][name]: value for name, value in params.items()}
+        return self.space.key_of({PART: label} | renamed)
+
+    def first_starts(self) -> list[Key]:
+        """Each part's first starting point, in the joint space."""
+        return [
+            self._key_of(label, part.optimizer.space.params(key))
+            for label, part in self.parts.items()
+            for key in part.optimizer.initial[:1]
+        ]
+
     def propose(self) -> list[Proposal]:
         """A generation ends when the part whose turn it is must hear scores to go on."""
         waiting = {label: part.optimizer.ask() for label, part in self.parts.items()}
@@ -43,8 +55,7 @@ class Portfolio(Optimizer):
         while open_parts and waiting[label := min(open_parts, key=self._spent.__getitem__)]:
             candidate = waiting[label].pop(0)
             self._spent[label] += self.parts[label].cost(candidate)
-            params = {PART: label} | {self.names[label][n]: v for n, v in candidate.items()}
-            proposal = self.proposal_for(self.space.key_of(params))
+            proposal = self.proposal_for(self._key_of(label, candidate))
             proposal.pc, proposal.pm = candidate.proposal.pc, candidate.proposal.pm
             self._asked[proposal.key] = label, candidate
             proposals.append(proposal)

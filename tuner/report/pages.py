@@ -47,7 +47,7 @@ def search_page(run: Run) -> str:
     ]
     troubles = [(status, "" if status == "pruned" else reason) for status, reason in troubles]
     notices = run.result.get("notices", run.manifest.get("notices", []))
-    tables = _trouble_tables(troubles, "Trials")
+    tables = _promotion_tables(run) + _trouble_tables(troubles, "Trials")
     return _render(f"Search on {name}", _facts(run), notices, tables, run, sections)
 
 
@@ -67,6 +67,27 @@ def _facts(run: Run) -> list[tuple[str, str]]:
     if "space_name" in run.manifest:
         setup += f", space {run.manifest['space_name']}"
     return [*facts, ("Optimizer", setup)]
+
+
+def _promotion_tables(run: Run) -> list[TextTable]:
+    """A row for each promoted candidate, with its score on each number of rows."""
+    if not run.promoted:
+        return []
+    origins = dict.fromkeys(trial.origin for trial in run.promoted)
+    firsts = [trial for trial in run.history if trial.number in origins]
+    sizes = sorted({trial.rows or 0 for trial in (*firsts, *run.promoted)})
+    scores = {
+        (trial.origin, trial.rows): format_score(trial.score, run.scoring)
+        for trial in (*firsts, *run.promoted)
+    }
+    rows = [
+        [str(t.number), *(scores.get((t.number, n), "") for n in sizes), describe_params(t.params)]
+        for t in firsts
+    ]
+    caption = f"CV {run.scoring} of the promoted trials. The figures show the first sample only."
+    header = ["Trial", *(f"{size:,} rows" for size in sizes), "Parameters"]
+    bold = [(n, 0) for n, trial in enumerate(firsts) if trial is run.best]
+    return [TextTable(header, rows, caption=caption, numeric=range(len(sizes) + 1), bold=bold)]
 
 
 def comparison_page(comparison: Comparison) -> str:

@@ -29,6 +29,10 @@ class SearchResult(TypedDict, total=False):
     ensemble: list[dict[str, Any]]
     on_edge: dict[str, str]
     n_train: int
+    n_searched: int
+    n_scored: int
+    n_fitted: int
+    n_cells: int
     n_test: int
     n_features: int
     # For classes only:
@@ -96,6 +100,15 @@ def result_lines(result: SearchResult) -> list[tuple[str, str]]:
     if result["on_edge"]:
         edges = ", ".join(f"{name} ({end} end)" for name, end in result["on_edge"].items())
         lines.append(("On a range's edge", f"{edges}; a wider range may do better"))
+    if (searched := result.get("n_searched", result["n_train"])) < result["n_train"]:
+        rows = f"{searched:,} of {result['n_train']:,} training rows scored each trial"
+        if result["n_scored"] > searched:
+            rows += f"; the best were scored again on {result['n_scored']:,}"
+        lines.append(("Sample", rows))
+    if result.get("n_cells", 1) > 1:
+        lines.append(
+            ("Cells", f"the model is {result['n_cells']} SVMs, each for a part of the rows")
+        )
     if result["refit_all"]:
         lines.append(
             ("Saved model", "refitted on all rows; the held-out score is from before that")

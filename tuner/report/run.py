@@ -1,7 +1,7 @@
 """A run folder as a report sees it. Its model is never loaded, so none of its code can run."""
 
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,8 @@ class Run:
     manifest: dict[str, Any]
     history: list[Trial]
     result: dict[str, Any]
+    #: Scored on more rows than `history`, and so not to be ranked with it.
+    promoted: list[Trial] = field(default_factory=list)
     predictions: pd.DataFrame | None = None
     kernel: dict[str, Any] | None = None
     faces: dict[str, np.ndarray] | None = None
@@ -42,7 +44,9 @@ class Run:
     @cached_property
     def best(self) -> Trial | None:
         """The one that the search chose, or until then the one of the best score."""
-        if chosen := [t for t in self.history if t.number == self.result.get("best_trial")]:
+        origins = {trial.number: trial.origin for trial in self.promoted}
+        number = self.result.get("best_trial", -1)
+        if chosen := [t for t in self.history if t.number == origins.get(number, number)]:
             return chosen[0]
         scored = [trial for trial in self.history if not np.isnan(trial.score)]
         return max(scored, key=lambda t: (self.sign * t.score, t.outcome.tie_break), default=None)
@@ -69,7 +73,9 @@ class Run:
 def read_run(folder: str | Path) -> Run:
     """A run folder, which may be running, interrupted or finished."""
     folder = Path(folder)
-    run = Run(read_manifest(folder), logged_trials(folder), {})
+    trials = logged_trials(folder)
+    promoted = [trial for trial in trials if trial.promoted_from is not None]
+    run = Run(read_manifest(folder), trials[: len(trials) - len(promoted)], {}, promoted)
     if not {"settings", "space"} <= run.manifest.keys():
         raise InputError(f"{folder / 'run.json'} is damaged: it describes no search")
     result = read_json(folder / "result.json") if (folder / "result.json").exists() else {}

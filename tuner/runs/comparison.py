@@ -1,7 +1,6 @@
 """`compare`: many searches on equal terms, for data sets x spaces x optimizers x repeats."""
 
 import math
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -19,14 +18,16 @@ from tuner.models.model_space import ModelSpace
 from tuner.optimizers import OptimizerLike
 from tuner.report import write_report
 from tuner.report.comparison import Comparison, contender_names
+from tuner.runs.clock import Clock
 from tuner.runs.contenders import contenders, default_contenders, named_optimizers, read_all
 from tuner.runs.observer import Observer
 from tuner.runs.options import Options
 from tuner.runs.planning import Plan, plan_search
 from tuner.runs.problem import make_problem
-from tuner.runs.tuning import run_search
+from tuner.runs.rounds import run_rounds
+from tuner.runs.tuning import conclude
 from tuner.scoring.metrics import CLASSIFICATION, REGRESSION
-from tuner.study.folder import check_usable, open_folder
+from tuner.study.folder import check_usable, logged_trials, open_folder
 from tuner.study.job import Done, Failure, Job, Task
 from tuner.study.threads import filters_restored
 from tuner.study.workers import Placement, start_workers
@@ -135,7 +136,8 @@ def compare(
         notices = [*dict.fromkeys(notices), *(folder.notices if folder else ())]
         for notice in notices:
             observer.notice(notice)
-        observer.begin(path, len(runs), "runs", notes["scoring"])
+        observer.begin(path, notes["scoring"])
+        observer.phase(len(runs), "runs")
         records = {}
         for number, value, _ in _run_all(entries, repeats, settings, path):
             records[number] = value._asdict() if isinstance(value, Failure) else value
@@ -182,19 +184,20 @@ def _run(
     entries: list[_Entry], options: Options, out: Path | None, repeat: int, position: int
 ) -> dict[str, Any]:
     """One search, as a row of `runs.csv` and a curve of its best score by trial."""
-    start, entry = time.perf_counter(), entries[position]
+    clock, entry = Clock(options.time_limit), entries[position]
     plan = entry.plan(options, repeat)
+    clock.expect(plan.rounds, plan.n_models)
     path = out and out / "runs" / f"repeat-{repeat}" / str(position)
     notes = {"data": entry.data_name, "space_name": entry.model.name}
     with open_folder(path, plan.identity, notes, resume=bool(path)) as folder:
-        tuned = run_search(plan, folder)
-    result: Mapping[str, Any] = tuned.result
+        verdict = run_rounds(plan, folder, clock, Observer(), None)
+    result: Mapping[str, Any] = conclude(verdict, clock).result
     if result["test_score"] is None:
         raise InputError(result["notices"][-1])
     counts = result["trial_counts"]
-    curve = np.fmax.accumulate([trial.score for trial in tuned.study.history])
+    curve = np.fmax.accumulate([trial.score for trial in verdict.study.history])
     return {name: result[name] for name in _FROM_RESULT} | {
-        "seconds": time.perf_counter() - start + tuned.study.replayed_seconds,
+        "seconds": clock.elapsed + verdict.study.replayed_seconds,
         "trials_to_best": int(np.argmax(curve == curve[-1])) + 1,
         "failed_trials": sum(counts.get(status, 0) for status in ("failed", "timeout", "crashed")),
         "capped_trials": counts.get("capped", 0),
@@ -223,7 +226,8 @@ def _check_budget(out: Path, repeats: int, trials: int) -> None:
     if (out / "runs" / f"repeat-{repeats}").exists():
         raise InputError("the comparison already has more repeats: ask for no fewer")
     logs = out.glob("runs/*/*/trials.jsonl")
-    most = max((log.read_bytes().count(b"\n") for log in logs), default=0)
+    counts = (sum(t.promoted_from is None for t in logged_trials(log.parent)) for log in logs)
+    most = max(counts, default=0)
     if most > trials:
         raise InputError(f"some runs already have {most} trials: ask for no fewer")
 

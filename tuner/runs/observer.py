@@ -16,8 +16,11 @@ class Observer:
     def notice(self, text: str) -> None:
         """Something that the user should know. The result lists it too."""
 
-    def begin(self, folder: Path | None, total: int, unit: str, scoring: str) -> None:
+    def begin(self, folder: Path | None, scoring: str, seconds_left: float | None = None) -> None:
         """All is checked, and the work starts."""
 
+    def phase(self, total: int, unit: str) -> None:
+        """A part of the work starts, in so many steps. Its scores compare only with each other."""
+
     def step(self, score: float | None = None) -> None:
-        """One more trial or run has ended."""
+        """One more trial, fit or run has ended."""

@@ -37,6 +37,8 @@ class Options:
     #: Without these two, the space's own numbers hold.
     trials: int | None = None
     ensemble: int | None = None
+    #: The training rows that score each trial, or "all". Without it, the data's size decides.
+    sample: int | str | None = None
     time_limit: float | None = None
     trial_time_limit: float | None = None
     generation_size: int | None = None
@@ -56,6 +58,8 @@ class Options:
         counts = {"seed": 0, "train_per_class": 1, "generation_size": 1, "ensemble": 1}
         if isinstance(self.cv, str) or not hasattr(self.cv, "split"):
             counts["cv"] = 2
+        if self.sample != "all":
+            counts["sample"] = 20
         for name, least in counts.items():
             value = getattr(self, name)
             if (value is not None or name in ("cv", "seed")) and not (
@@ -63,11 +67,11 @@ class Options:
             ):
                 raise InputError(
                     f"--{name.replace('_', '-')} must be a whole number of at least {least} "
-                    f"and below 2**31, not {value!r:.40}"
+                    f"and below 2**31{', or all' * (name == 'sample')}, not {value!r:.40}"
                 )
         if not callable(self.optimizer):
             check_name(self.optimizer)
-        self.stops(), self.placement("threads")  # these check the rest
+        Stops(time_limit=self.time_limit), self.stops(), self.placement("threads")  # they check
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> "Options":
@@ -85,7 +89,8 @@ class Options:
         return replace(self, **changes)
 
     def stops(self) -> Stops:
-        return Stops(600 if self.trials is None else self.trials, self.time_limit)
+        """Without the time limit, which a search shares out among its phases."""
+        return Stops(600 if self.trials is None else self.trials)
 
     def placement(self, prefer: str) -> Placement:
         return Placement(self.jobs, prefer, self.trial_time_limit, self.scheduler)

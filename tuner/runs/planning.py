@@ -8,17 +8,22 @@ from typing import Any, NamedTuple
 from tuner.data.limits import check_size
 from tuner.errors import InputError
 from tuner.features.targets import is_skewed
+from tuner.models.cells import fits_one_cell
 from tuner.models.model_space import ModelSpace
 from tuner.optimizers import Optimizer, Outcome, make_optimizer
 from tuner.optimizers.portfolio import PART, Part, Portfolio
 from tuner.runs.options import Options
 from tuner.runs.problem import Problem
+from tuner.runs.schedule import Round, schedule
 from tuner.scoring.metrics import CLASSIFICATION
 from tuner.scoring.predictions import has_evidence
-from tuner.space import Params, Space
+from tuner.space import Key, Params, Space
 from tuner.study.loop import identity_of
+from tuner.study.workers import Placement
 from tuner.validation.objective import CrossValidation
 from tuner.validation.preflight import checked_space
+
+_USUAL_MEMBERS = 4
 
 
 @dataclass(frozen=True)
@@ -48,9 +53,17 @@ class Objective:
         for validation in self.parts.values():
             validation.warm_up()
 
+    def forget(self) -> None:
+        """Free the memory of the cached folds."""
+        for validation in self.parts.values():
+            validation.folds.cache.clear()
+
 
 class Plan(NamedTuple):
+    #: What `objective` scores candidates on. On a large table, it is a sample of `whole`.
     problem: Problem
+    whole: Problem
+    rounds: list[Round]
     #: With the space's own numbers of trials and of members, where the user gave none.
     options: Options
     model: ModelSpace
@@ -61,18 +74,40 @@ class Plan(NamedTuple):
     notices: list[str]
     #: Whether a smooth loss helps to choose the winner.
     is_smoothed: bool
+    #: The first starting point of each space that has one.
+    starts: list[Key]
+
+    @property
+    def placement(self) -> Placement:
+        return self.options.placement(self.objective.first.prefers)
+
+    @property
+    def n_models(self) -> int:
+        """About how many trials the model will be made of."""
+        return min(self.options.ensemble or 1, _USUAL_MEMBERS)
+
+    def in_round(self, later: Round) -> "Plan":
+        """The same search, on a later round's rows."""
+        problem = self.whole.reduced(later.n_rows, later.n_folds, self.options.seed)
+        parts = {
+            name: _validation(problem, earlier.model, earlier.keeps_predictions)
+            for name, earlier in self.objective.parts.items()
+        }
+        return self._replace(problem=problem, objective=Objective(parts, self.objective.names))
 
 
-def plan_search(problem: Problem, model: ModelSpace, options: Options) -> Plan:
-    metric, model = problem.metric, model.for_task(problem.metric.task)
+def plan_search(whole: Problem, model: ModelSpace, options: Options) -> Plan:
+    metric, model = whole.metric, model.for_task(whole.metric.task)
     options = options.replace(
         trials=options.trials or model.trials, ensemble=options.ensemble or model.ensemble
     )
+    rounds = schedule(whole, options)
+    problem = whole.reduced(rounds[0].n_rows, rounds[0].n_folds, options.seed)
     validations, parts, notices = {}, {}, list(problem.notices)
     for part, share in model.parts or [(model, 1.0)]:
         if part.task != metric.task:
             raise InputError(f"the space {part.name} is not for {metric.task}")
-        validation = validations[part.name] = _validation(problem, part, options)
+        validation = validations[part.name] = _validation(problem, _suited(whole, part, options))
         space, own_notices = checked_space(validation)
         notices += [*part.notices, *own_notices]
         optimizer = _optimizer(space, validation.model.starts, options)
@@ -85,7 +120,7 @@ def plan_search(problem: Problem, model: ModelSpace, options: Options) -> Plan:
     is_smoothed &= all(has_evidence(v.model.estimator[-1]) for v in validations.values())
     for validation in validations.values():
         validation.keeps_predictions = is_smoothed or options.ensemble != 1
-    description, names = model.description, {}
+    description, names, starts = model.description, {}, optimizer.initial[:1]
     if model.parts:
         optimizer = Portfolio(parts)
         description = {
@@ -95,15 +130,29 @@ def plan_search(problem: Problem, model: ModelSpace, options: Options) -> Plan:
             }
             for name, part in parts.items()
         } | {"shares": [share for _, share in model.parts]}
-        names = optimizer.names
+        names, starts = optimizer.names, optimizer.first_starts()
     positive = metric.positive if metric.is_one_sided or options.positive is not None else None
     identity = identity_of(optimizer, scoring=metric.name, positive=positive, prune=options.prune)
-    identity |= {"pipeline": description, "fingerprint": problem.fingerprint}
+    identity |= {"pipeline": description, "fingerprint": whole.fingerprint}
+    if len(rounds) > 1 or not fits_one_cell(whole.train.y, metric.task == CLASSIFICATION):
+        identity["settings"]["sample"] = rounds[0].n_rows
     objective = Objective(validations, names)
-    return Plan(problem, options, model, objective, optimizer, identity, notices, is_smoothed)
+    return Plan(
+        problem, whole, rounds, options, model, objective, optimizer, identity, notices,
+        is_smoothed, starts,
+    )  # fmt: skip
 
 
-def _validation(problem: Problem, model: ModelSpace, options: Options) -> CrossValidation:
+def _validation(
+    problem: Problem, model: ModelSpace, keeps_predictions: bool = False
+) -> CrossValidation:
+    X, y, metrics = problem.train.X, problem.train.y, {"score": problem.metric}
+    validation = CrossValidation(model, X, y, problem.splits, metrics, allows_cells=True)
+    validation.keeps_predictions = keeps_predictions
+    return validation
+
+
+def _suited(problem: Problem, model: ModelSpace, options: Options) -> ModelSpace:
     """With the genes that this data and this metric call for."""
     train, metric = problem.train, problem.metric
     model = model.blueprint(train.schema.image_shape, options.seed)
@@ -116,7 +165,7 @@ def _validation(problem: Problem, model: ModelSpace, options: Options) -> CrossV
     if options.ensemble != 1 and train.schema.classes and not has_evidence(model.estimator[-1]):
         raise InputError("--ensemble needs a model that gives margins or probabilities")
     check_size(len(train) + len(problem.test), _width(problem, model), "encoded features")
-    return CrossValidation(model, train.X, train.y, problem.splits, {"score": metric})
+    return model
 
 
 def _optimizer(space: Space, starts: Sequence[Params], options: Options) -> Optimizer:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tuner.data import Dataset, load_data, load_like, oddities, splits
+from tuner.data import Dataset, load_data, load_like, oddities, samples, splits
 from tuner.data.describing import Overrides
 from tuner.data.labels import as_classes, as_known_classes, comparable
 from tuner.data.loading import Source
@@ -51,6 +51,28 @@ class Problem:
     def validated_truth(self) -> np.ndarray:
         """The targets of the validation rows of one fold after another."""
         return self.train.y[np.concatenate([rows for _, rows in self.splits])]
+
+    def sample(self, size: int, seed: int) -> Dataset:
+        """Some of the training rows."""
+        return self.train.take(self._sampled(size, seed)) if size < len(self.train) else self.train
+
+    def reduced(self, size: int, n_folds: int, seed: int) -> "Problem":
+        """With a sample of the training rows, and the last few folds: in time, the latest."""
+        folds = self.splits
+        if size < len(self.train):
+            folds = samples.within(folds, self._sampled(size, seed))
+        if len(folds) < 2:
+            raise InputError(f"{size} rows are too few for these folds: raise --sample")
+        if size == len(self.train) and n_folds == len(folds):
+            return self
+        return dataclasses.replace(self, train=self.sample(size, seed), splits=folds[-n_folds:])
+
+    def _sampled(self, size: int, seed: int) -> np.ndarray:
+        train = self.train
+        classes = pd.factorize(train.y)[0] if train.schema.classes else np.zeros(len(train), int)
+        if 2 * (n_classes := classes.max() + 1) > size:
+            raise InputError(f"{size} rows are too few for {n_classes} classes: raise --sample")
+        return samples.sample_of(classes, self.folds, size, seed)
 
     def all_rows(self) -> Dataset:
         """Training and held-out rows together."""

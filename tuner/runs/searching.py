@@ -1,31 +1,33 @@
 """`search`: from data to a run folder."""
 
 import os
-import time
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tuner.data.loading import Source
 from tuner.files import as_csv, as_json_text
-from tuner.models import baseline
+from tuner.model import TunedModel
 from tuner.models.bundled import bundled_spaces
-from tuner.models.model_space import ModelSpace
 from tuner.models.space_files import as_model_space
 from tuner.report import write_report
 from tuner.report.result import SearchResult
 from tuner.runs import evaluation, storage
+from tuner.runs.baselines import baseline_calls
+from tuner.runs.clock import Clock
 from tuner.runs.observer import Observer
 from tuner.runs.options import Options
-from tuner.runs.planning import Plan, plan_search
+from tuner.runs.planning import plan_search
 from tuner.runs.problem import Problem, make_problem, read_data
-from tuner.runs.selection import alone
-from tuner.runs.tuning import Tuned, fit_selection, held_out_score, run_search
+from tuner.runs.refitting import fit_selection
+from tuner.runs.rounds import Verdict, run_rounds
+from tuner.runs.schedule import SAMPLE_ROWS
+from tuner.runs.tuning import Tuned, conclude
 from tuner.study.folder import Folder, check_usable, new_folder, read_manifest
 from tuner.study.loop import Callback
 from tuner.study.threads import filters_restored, single_threaded
-from tuner.study.trials import Trial
-from tuner.study.workers import in_threads
+from tuner.study.trials import as_log
+from tuner.study.workers import as_they_end, in_time
 
 
 @filters_restored()
@@ -42,14 +44,16 @@ def search(
     **options: Any,
 ) -> SearchResult:
     """What ``python -m tuner search`` does, with the same options. Returns `result.json`."""
-    start, settings, watcher = time.perf_counter(), Options.of(options), observer or Observer()
+    settings, watcher = Options.of(options), observer or Observer()
+    clock = Clock(settings.time_limit)
     check_usable(out, resume=resume)
     earlier = read_manifest(Path(out)) if resume and out and Path(out, "run.json").exists() else {}
     space = _own_space(earlier) if space is None else space
     model = None if space is None else as_model_space(space)
     rows, test = read_data(data, settings, model.task if model else None)
     model = model or as_model_space("faces" if rows.schema.image_shape else "tables")
-    settings = settings.replace(ensemble=settings.ensemble or earlier.get("ensemble"))
+    kept = {name: getattr(settings, name) or earlier.get(name) for name in ("ensemble", "sample")}
+    settings = settings.replace(**kept)
     problem = make_problem(rows, test, settings)
     plan = plan_search(problem, model, settings)
     out = new_folder(Path(rows.name).stem) if out is None else Path(out)
@@ -58,17 +62,13 @@ def search(
         "space_name": model.name,
         "trials": plan.options.trials,
         "ensemble": plan.options.ensemble,
+        "sample": plan.options.sample,
         "positive": problem.metric.positive,
         "notices": plan.notices,
         "n_folds": len(problem.splits),
         "layout": rows.schema.layout(),
         "import_folder": model.import_folder,
     }
-
-    def on_trial(trial: Trial) -> bool | None:
-        watcher.step(trial.score)
-        return callback(trial) if callback else None
-
     with Folder(out, plan.identity, notes, resume=resume) as folder:
         watcher.has_read(rows)
         plan.notices.extend(folder.notices)
@@ -77,19 +77,21 @@ def search(
             plan.notices.append("the model is refitted on all rows, as it was before")
         for notice in plan.notices:
             watcher.notice(notice)
-        watcher.begin(out, plan.options.stops().n_trials, "trials", problem.metric.name)
-        tuned = run_search(plan, folder, on_trial)
+        watcher.begin(out, problem.metric.name, clock.limit and clock.limit - clock.elapsed)
+        clock.expect(plan.rounds, plan.n_models * (1 + refit_all))
+        verdict = run_rounds(plan, folder, clock, watcher, callback)
+        tuned = _with_baselines(verdict, clock, watcher)
         result, pipeline, schema = tuned.result, tuned.pipeline, rows.schema
-        result["baselines"] = _baselines(plan)
-        result["baseline"], result["baseline_score"] = list(result["baselines"].items())[1]
         with single_threaded():
-            files = _files(problem, tuned)
-        if refit_all:
-            pipeline = fit_selection(plan, tuned.selection, problem.all_rows())
-            schema = schema.knowing(problem.test.X)
+            files = _files(problem, verdict, tuned)
+        if refit_all and (refitted := _on_all_rows(verdict, clock, watcher)) is not None:
+            pipeline, schema = refitted, schema.knowing(problem.test.X)
+        elif refit_all:
+            refit_all = False
+            result["notices"].append("the time limit left no time to refit on all rows")
         files[storage.MODEL_FILE] = storage.dumps(pipeline, schema)
         result["run"], result["refit_all"] = str(out), refit_all
-        result["seconds"] = round(time.perf_counter() - start, 3)
+        result["seconds"] = round(clock.elapsed, 3)
         folder.finish(files | {"result.json": as_json_text(result)})
     for notice in result["notices"][len(plan.notices) :]:
         watcher.notice(notice)
@@ -106,38 +108,43 @@ def _own_space(manifest: dict[str, Any]) -> str | None:
     return path if os.path.isfile(path := os.path.join(folder, f"{name}.toml")) else None
 
 
-def _baselines(rival: Plan) -> dict[str, float | None]:
-    """The held-out scores of the majority or mean, the SVM and boosting."""
-    problem, task = rival.problem, rival.problem.metric.task
-    options = rival.options.replace(optimizer="grid", ensemble=1, jobs=1)
-
-    def score(model: ModelSpace) -> float | None:
-        if model.name == "untuned boosting" and len(problem.train.schema.classes or ()) > 100:
-            return None  # a hundred trees for each class would take longer than the search
-        try:
-            plan = plan_search(problem, model, options)
-            return held_out_score(problem, fit_selection(plan, alone(plan, {}), problem.train))[1]
-        except (ValueError, MemoryError):  # the search's own result must not be lost to a baseline
-            return None
-
-    models = [
-        baseline.constant(task),
-        baseline.untuned_svm(task, rival.model),
-        baseline.untuned_boosting(task, problem.train.n_features),
-    ]
-    scores = in_threads([partial(score, model) for model in models], rival.options.jobs)
-    return {model.name: score for model, score in zip(models, scores, strict=True)}
+def _with_baselines(verdict: Verdict, clock: Clock, observer: Observer) -> Tuned:
+    """The winner and the baselines are fitted side by side."""
+    calls: list[Any] = [partial(conclude, verdict, clock), *baseline_calls(verdict.plan, clock)]
+    observer.phase(len(calls), "final fits, of the winner and the baselines")
+    done = {}
+    for position, value in as_they_end(calls, verdict.plan.options.jobs):
+        done[position] = value
+        observer.step()
+    tuned, constant, svm, boosting = (done[position] for position in range(len(calls)))
+    result, baselines = tuned.result, (constant, svm, boosting)
+    result["baselines"] = {name: score for name, score, _ in baselines}
+    result["baseline"], result["baseline_score"] = svm.name, svm.score
+    result["notices"] += [f"{name} has no score: {why}" for name, _, why in baselines if why]
+    return tuned
 
 
-def _files(problem: Problem, tuned: Tuned) -> dict[str, str | bytes]:
+def _on_all_rows(verdict: Verdict, clock: Clock, observer: Observer) -> TunedModel | None:
+    """None if the time runs out, which a fit on few rows is not asked about."""
+    rows = verdict.plan.whole.all_rows()
+    observer.phase(1, "refit on all rows")
+    refit = partial(fit_selection, verdict.plan, verdict.selection, rows)
+    (model,) = in_time([refit], 1, lambda: len(rows) > 2 * SAMPLE_ROWS and clock.ends_fits())
+    observer.step()
+    return model
+
+
+def _files(problem: Problem, verdict: Verdict, tuned: Tuned) -> dict[str, str | bytes]:
     """What a run folder holds beside its model and its result."""
     train, test, labels = problem.train, problem.test, tuned.held_out.labels
     files: dict[str, str | bytes] = {
         "folds.csv": as_csv(train.with_identifiers({"fold": problem.folds})),
-        "trials.csv": as_csv(tuned.study.trials),
+        "trials.csv": as_csv(verdict.study.trials),
         "predictions.csv": as_csv(test.with_identifiers({"truth": test.y, "prediction": labels})),
         "kernel.json": as_json_text(evaluation.kernel_curve(tuned.pipeline) or {}),
     }
+    if verdict.study.promoted:  # a resumed log may also hold those that a shorter search promoted
+        files["trials.jsonl"] = as_log([*verdict.study.history, *verdict.study.promoted])
     if train.schema.image_shape:
         files["faces.npz"] = evaluation.face_pictures(train, test, labels == problem.truth)
     return files

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tuner.runs.clock import Clock
 from tuner.runs.planning import Plan
 from tuner.scoring.calibration import calibrated, fit_curve
 from tuner.scoring.metrics import CLASSIFICATION, Metric
 from tuner.scoring.predictions import Predictions, blended, has_evidence
 from tuner.space import Choice, Params
-from tuner.study.loop import Result
 from tuner.study.trials import Trial
-from tuner.study.workers import in_threads
+from tuner.study.workers import in_time
 
 _SHORTLIST = 24
 
@@ -64,14 +64,18 @@ def alone(plan: Plan, params: Params, trial: Trial | None = None) -> Selection:
     return Selection(member, [member], [1.0])
 
 
-def select(plan: Plan, study: Result) -> Selection:
+def select(plan: Plan, trials: Sequence[Trial], clock: Clock) -> Selection:
+    """Among trials that were scored on the same rows."""
     metric, size = plan.problem.metric, plan.options.ensemble or 1
+    first, *others = shortlist(plan, trials)
     if size == 1 and not plan.is_smoothed:
-        return alone(plan, study.best_params, study.best)
-    # Trials that ran in other processes must be run again, so a short search gets a short list.
-    trials = _shortlist(plan, study, max(size, min(_SHORTLIST, len(study.history) // 5)))
-    calls = [partial(out_of_fold, plan, trial.params, trial) for trial in trials]
-    members: list[Any] = in_threads(calls, plan.options.jobs)
+        return alone(plan, first.params, first)
+    if first.promoted_from is None:
+        # Trials that ran in other processes must be run again, so a short search gets a short list.
+        others = others[: max(size, min(_SHORTLIST, len(trials) // 5)) - 1]
+    members: list[Any] = [out_of_fold(plan, first.params, first)]
+    calls = [partial(out_of_fold, plan, trial.params, trial) for trial in others]
+    members += filter(None, in_time(calls, plan.options.jobs, clock.ends_selection))
     loss = partial(_smooth_loss, metric, plan.problem.validated_truth)
     best = members[0]
     if plan.is_smoothed:
@@ -83,17 +87,17 @@ def select(plan: Plan, study: Result) -> Selection:
     return Selection(best, [members[n] for n, _ in counts], [count / total for _, count in counts])
 
 
-def _shortlist(plan: Plan, study: Result, size: int) -> list[Trial]:
+def shortlist(plan: Plan, trials: Sequence[Trial]) -> list[Trial]:
     """The best trial of each combination of choices, then the second best of each, and so on.
 
     The best trials overall would be near copies of each other, with nothing to gain from a blend.
     """
     space, kinds = plan.optimizer.space, defaultdict(list)
     choices = [n for n, kind in enumerate(space.ranges) if isinstance(kind, Choice)]
-    scored = [trial for trial in study.history if not np.isnan(trial.score)]
+    scored = [trial for trial in trials if not np.isnan(trial.score)]
     for trial in sorted(scored, key=lambda t: plan.optimizer.merit_of(t.outcome), reverse=True):
         kinds[tuple(trial.key[n] for n in choices)].append(trial)
-    return [trial for trial in chain(*zip_longest(*kinds.values())) if trial is not None][:size]
+    return [trial for trial in chain(*zip_longest(*kinds.values())) if trial is not None]
 
 
 def _smooth_loss(metric: Metric, truth: np.ndarray, predictions: Predictions) -> float:

@@ -16,6 +16,7 @@ from tuner.model import READER, TunedModel
 from tuner.models.adapters import NumberedClasses, Resampler
 from tuner.models.blend import BlendClassifier, BlendRegressor
 from tuner.models.catalogue import MODELS, STEPS, importing_from
+from tuner.models.cells import CellSVC, CellSVR
 from tuner.preprocessing import TableEncoder
 from tuner.study.folder import read_manifest, versions
 
@@ -24,7 +25,7 @@ MODEL_FILE = "model.skops"
 # Stored models name these by module and class, so neither name may change.
 _OWN_TYPES = (
     TunedModel, TableReader, TableEncoder, NumberedClasses, Resampler, BlendClassifier,
-    BlendRegressor, faces.Images, faces.Flatten, faces.Eigenfaces,
+    BlendRegressor, CellSVC, CellSVR, faces.Images, faces.Flatten, faces.Eigenfaces,
     *STEPS.values(), *MODELS.values(), *KERNELS.values(),
 )  # fmt: skip
 _TRUSTED = {"numpy.dtype", *(f"{kind.__module__}.{kind.__name__}" for kind in _OWN_TYPES)}

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from tuner.errors import InputError
 from tuner.files import as_json_text, cannot_write, read_json, write_atomically, write_together
-from tuner.study.trials import Trial, trials_frame
+from tuner.study.trials import Trial, as_log, trials_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -171,12 +171,13 @@ def versions() -> dict[str, str]:
 
 
 class TrialLog:
-    """`trials.jsonl`, open for appending. `earlier` holds the trials that it had, by number."""
+    """`trials.jsonl`, open for appending. It had the trials `earlier`, and `promoted`."""
 
     def __init__(self, folder: Folder) -> None:
         self.path = folder.path / "trials.jsonl"
         trials, self._whole_bytes = _read_log(self.path)
-        self.earlier = {trial.number: trial for trial in trials}
+        self.earlier = {trial.number: trial for trial in trials if trial.promoted_from is None}
+        self.promoted = [trial for trial in trials if trial.promoted_from is not None]
         self._file: Any = None  # opened for the first new trial: a refused run writes nothing
         self._synced = time.monotonic()
 
@@ -186,7 +187,7 @@ class TrialLog:
         return file
 
     def append(self, trial: Trial) -> None:
-        line = (json.dumps(trial.to_record()) + "\n").encode()
+        line = as_log([trial]).encode()
         try:
             self._file = self._file or self._open()
             while line:  # a nearly full disk takes a part
@@ -215,7 +216,7 @@ def _read_log(path: Path) -> tuple[list[Trial], int]:
             trials.append(Trial.from_record(json.loads(line)))
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged at line {line_number}") from error
-    return sorted(trials, key=lambda trial: trial.number), whole_bytes
+    return sorted(trials, key=lambda t: (t.promoted_from is not None, t.number)), whole_bytes
 
 
 def logged_trials(run: str | Path) -> list[Trial]:

@@ -6,10 +6,11 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from tuner import stopping
 from tuner.errors import InputError, NoResultError, NoResultTypeError
 from tuner.optimizers import Candidate, Optimizer, Outcome
 from tuner.optimizers.base import WORST, Merit
@@ -32,6 +33,7 @@ _TROUBLES = {
     "crashed": "crashed",
     "capped": "were capped",
 }
+_OUT_OF_TIME = "the time limit was reached"
 _BAR_RANK = 10  # a candidate is hopeless if it is clearly behind the trial of this rank
 
 
@@ -61,6 +63,8 @@ class Result:
     stop_reason: str
     #: The time that the trials had taken which were answered from the log.
     replayed_seconds: float = 0.0
+    #: The trials that scored some of those candidates again, on more rows.
+    promoted: list[Trial] = field(default_factory=list)
 
     @property
     def best_params(self) -> Params:
@@ -72,7 +76,7 @@ class Result:
 
     @cached_property
     def trials(self) -> "pd.DataFrame":
-        return trials_frame(self.history)
+        return trials_frame([*self.history, *self.promoted])
 
     def summary(self) -> dict[str, Any]:
         """What every `result.json` says of its trials."""
@@ -86,11 +90,11 @@ class Result:
 
     def troubles(self) -> dict[str, str]:
         """A notice for each status of trials that went wrong."""
-        notices = {}
+        notices, trials = {}, [*self.history, *self.promoted]
         for status, what in _TROUBLES.items():
-            if reasons := [t.outcome.reason for t in self.history if t.outcome.status == status]:
+            if reasons := [t.outcome.reason for t in trials if t.outcome.status == status]:
                 winner = ", the winner among them" if self.best.outcome.status == status else ""
-                count = f"{len(reasons)} of {len(self.history)} trials {what}{winner}"
+                count = f"{len(reasons)} of {len(trials)} trials {what}{winner}"
                 notices[status] = f"{count}. The first: {reasons[0]}"
         return notices
 
@@ -131,6 +135,17 @@ def _score(
     return Outcome.of(objective(params, bar) if bar else objective(params))
 
 
+def job_of(objective: Callable[..., Any], space: Space) -> Job:
+    """Its tasks are a candidate's key and a bar."""
+    return Job(partial(_score, objective, space), getattr(objective, "warm_up", None))
+
+
+def outcome_of(value: Outcome | Failure) -> Outcome:
+    if isinstance(value, Failure):
+        return Outcome(status=value.status, reason=value.reason)
+    return value
+
+
 class Study:
     """Scores an optimizer's candidates with an objective, until there is a reason to stop.
 
@@ -148,9 +163,9 @@ class Study:
         folder: Folder | None = None,
         callback: Callback | None = None,
         prune: bool = False,
+        rows: int | None = None,
     ) -> None:
-        score = partial(_score, objective, optimizer.space)
-        self._job = Job(score, getattr(objective, "warm_up", None))
+        self._job, self._rows = job_of(objective, optimizer.space), rows
         self._optimizer, self._stops, self._placement = optimizer, stops, placement
         self._log = TrialLog(folder) if folder else None
         self._callback, self._prune = callback, prune
@@ -176,6 +191,9 @@ class Study:
                 reason = None
                 while reason is None:
                     reason = self._run_generation()
+        except stopping.OutOfTime:
+            self._keep_waiting()
+            reason = _OUT_OF_TIME
         except KeyboardInterrupt:
             self._keep_waiting()
             raise Interrupted(self._result("interrupted")) from None
@@ -206,7 +224,7 @@ class Study:
                     return self._stop_reason
         if len(self._history) < start + len(candidates):
             self._keep_waiting()
-            return "the time limit was reached"
+            return _OUT_OF_TIME
         if len(candidates) == len(asked):
             self._optimizer.tell(asked, [trial.outcome for trial in self._history[start:]])
         return None
@@ -227,10 +245,8 @@ class Study:
         if self._workers is None:
             self._workers = self._cleanup.enter_context(start_workers(self._job, self._placement))
             self._deadline = time.monotonic() + (self._stops.time_limit or math.inf)
-        for number, outcome, seconds in self._workers.run(tasks, self._deadline):
-            if isinstance(outcome, Failure):
-                outcome = Outcome(status=outcome.status, reason=outcome.reason)
-            trial = self._trial(number, candidates[number], outcome, seconds)
+        for number, value, seconds in self._workers.run(tasks, self._deadline):
+            trial = self._trial(number, candidates[number], outcome_of(value), seconds)
             if self._log:
                 self._log.append(trial)
             yield trial
@@ -239,7 +255,7 @@ class Study:
         proposal = candidate.proposal
         return Trial(
             number, self._optimizer.generation, proposal.key, dict(candidate),
-            outcome, seconds, proposal.pc, proposal.pm,
+            outcome, seconds, proposal.pc, proposal.pm, self._rows,
         )  # fmt: skip
 
     def _bar(self) -> tuple[float, ...]:

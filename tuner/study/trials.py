@@ -1,5 +1,6 @@
 """Trials, and their two outward forms: a JSON record each, and a DataFrame of them all."""
 
+import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,6 +24,15 @@ class Trial(NamedTuple):
     seconds: float
     pc: float | None = None
     pm: float | None = None
+    #: In a search of data: the number of training rows that its folds were made of.
+    rows: int | None = None
+    #: If it scores an earlier trial's candidate on more rows, that trial's number.
+    promoted_from: int | None = None
+
+    @property
+    def origin(self) -> int:
+        """The number of the trial that first scored its candidate."""
+        return self.number if self.promoted_from is None else self.promoted_from
 
     @property
     def score(self) -> float:
@@ -45,6 +55,8 @@ class Trial(NamedTuple):
             "pm": self.pm,
             "reason": outcome.reason,
         }
+        if self.rows is not None:
+            record |= {"rows": self.rows, "promoted_from": self.promoted_from}
         if outcome.fold_details:
             details = outcome.fold_details.items()
             record["fold_details"] = {name: list(map(_or_null, row)) for name, row in details}
@@ -64,7 +76,13 @@ class Trial(NamedTuple):
         return cls(
             record["number"], record["generation"], tuple(record["key"]), record["params"],
             outcome, record["seconds"], record["pc"], record["pm"],
+            record.get("rows"), record.get("promoted_from"),
         )  # fmt: skip
+
+
+def as_log(trials: Iterable[Trial]) -> str:
+    """The lines of `trials.jsonl`."""
+    return "".join(json.dumps(trial.to_record()) + "\n" for trial in trials)
 
 
 def _or_null(number: float) -> float | None:
@@ -99,4 +117,8 @@ def trials_frame(trials: Sequence[Trial]) -> "pd.DataFrame":
     columns["pc"] = pd.Series([trial.pc for trial in trials], dtype=float)
     columns["pm"] = pd.Series([trial.pm for trial in trials], dtype=float)
     columns["reason"] = [trial.outcome.reason for trial in trials]
+    if any(trial.rows for trial in trials):
+        columns["rows"] = pd.Series([trial.rows for trial in trials], dtype="Int64")
+    if any(trial.promoted_from is not None for trial in trials):
+        columns["promoted_from"] = pd.Series([t.promoted_from for t in trials], dtype="Int64")
     return pd.DataFrame(columns)

@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -85,14 +85,37 @@ def start_workers(job: Job, placement: Placement, *, is_local: bool = False) -> 
                 spares += filter(None, [sandbox.close() for sandbox in sandboxes])
 
 
-def in_threads(calls: Sequence[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
-    """The values of a few calls, made side by side with one core each. An error is raised here."""
+def as_they_end(
+    calls: Sequence[Callable[[], Any]], n_jobs: int | None
+) -> Iterator[tuple[int, Any]]:
+    """Make a few calls side by side, with one core each, and yield their positions and values.
+
+    An error in one is raised here.
+    """
     runners = [lambda task: Done(task.number, calls[task.number](), 0.0)]
     wanted = n_jobs or 1
     n_threads = min(len(calls), wanted if wanted > 0 else max(1, joblib.cpu_count() + 1 + wanted))
-    with _Threads(runners * n_threads) as threads:
-        done = list(threads.run([Task(number, ()) for number in range(len(calls))], math.inf))
-    return [value for _, value, _ in sorted(done, key=lambda one: one.number)]
+    if calls:
+        with _Threads(runners * n_threads) as threads:
+            for done in threads.run([Task(number, ()) for number in range(len(calls))], math.inf):
+                yield done.number, done.value
+
+
+def in_threads(calls: Sequence[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
+    """The values of a few calls that are made side by side, in their order."""
+    return in_time(calls, n_jobs, lambda: False)
+
+
+def in_time(
+    calls: Sequence[Callable[[], Any]], n_jobs: int | None, is_late: Callable[[], bool]
+) -> list[Any]:
+    """The same, with None for the calls that are given up on when it gets late."""
+    values = [None] * len(calls)
+    with suppress(stopping.OutOfTime), stopping.when(is_late):
+        stopping.check()
+        for position, value in as_they_end(calls, n_jobs):
+            values[position] = value
+    return values
 
 
 class _Inline:

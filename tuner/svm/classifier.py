@@ -85,10 +85,7 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         if self.class_weight is not None:
             counts = np.diff(targets.starts)
             costs *= np.repeat(self._class_factors(targets.values, counts), counts)
-        problem = solver.DualProblem(
-            points, targets.starts, costs, np.zeros(len(costs)), margin=1.0
-        )
-        machine = solver.train(gram, problem, limits)
+        machine = solver.train(gram, solver.DualProblem(points, targets.starts, costs), limits)
         return Solution(gram, points, targets.starts, machine, limits.max_values)
 
     def _class_factors(self, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -3,6 +3,8 @@
 Rows are sorted by class, so a pair is two runs of each cached kernel row. Residuals are kept in
 double precision and optimality is judged on those; only `smo.optimise` works in single precision.
 Kernel rows are computed when a working set first needs them, which keeps memory within its budget.
+In a regression a beta may have either sign, and its residual counts less epsilon on that side. A
+working set keeps each of its betas on one side of zero, so `smo.optimise` need not know of it.
 For a kernel that is not compiled, the pair is put aside and Python is asked for the rows.
 """
 
@@ -43,8 +45,8 @@ class Goals(NamedTuple):
 
     starts: np.ndarray
     costs: np.ndarray
-    offsets: np.ndarray
-    margin: float
+    targets: np.ndarray
+    epsilon: float
 
 
 class KernelRows(NamedTuple):
@@ -129,7 +131,7 @@ def _mark_greatest(
 
 
 @helper
-def _survey(pair: _Pair, size: int) -> tuple[float, float, int]:
+def _survey(pair: _Pair, size: int, epsilon: float) -> tuple[float, float, int]:
     """How far the pair is from optimal, its bias, and the number of rows between their bounds."""
     beta, residual, lower, upper = pair.beta, pair.residual, pair.lower, pair.upper
     highest = lowest = repeat_double(-_FAR)
@@ -137,16 +139,22 @@ def _survey(pair: _Pair, size: int) -> tuple[float, float, int]:
     for t in range(0, size, WIDTH):
         betas, residuals = load(beta, t), load(residual, t)
         rises, falls = greater(load(upper, t), betas), greater(betas, load(lower, t))
-        highest = maximum((rises - 1.0) * _FAR + residuals, highest)
-        lowest = maximum((falls - 1.0) * _FAR - residuals, lowest)
-        free_sum += rises * falls * residuals
-        free_count += rises * falls
+        above, below = greater(betas, 0.0), greater(0.0, betas)
+        rising = residuals + (below * 2.0 - 1.0) * epsilon
+        falling = residuals - (above * 2.0 - 1.0) * epsilon
+        highest = maximum((rises - 1.0) * _FAR + rising, highest)
+        lowest = maximum((falls - 1.0) * _FAR - falling, lowest)
+        is_free = rises * falls * (above + below)
+        free_sum += is_free * rising
+        free_count += is_free
     high, low, n_free = largest(highest), -largest(lowest), int(total(free_count))
     return high - low, total(free_sum) / n_free if n_free else (high + low) / 2, n_free
 
 
 @helper
-def _choose_members(pair: _Pair, size: int, limit: int, bias: float, n_free: int) -> int:
+def _choose_members(
+    pair: _Pair, size: int, limit: int, bias: float, n_free: int, epsilon: float
+) -> int:
     """List the next working set in `members`: the free rows and the worst ones at a bound."""
     beta, residual, lower, upper, merit, members, is_member, heap = pair
     if size <= min(limit, WHOLE_PAIR):
@@ -157,21 +165,24 @@ def _choose_members(pair: _Pair, size: int, limit: int, bias: float, n_free: int
     for t in range(size):
         is_member[t] = 0
     for side in (1.0, -1.0):
-        bound, n_violating = lower if side > 0 else upper, 0
+        bound, far_bound, n_violating = (lower, upper, 0) if side > 0 else (upper, lower, 0)
         for t in range(size):
-            merit[t] = side * (residual[t] - bias) if beta[t] == bound[t] else -np.inf
+            is_waiting = ((beta[t] == bound[t]) | (beta[t] == 0)) & (beta[t] != far_bound[t])
+            price = epsilon if beta[t] == 0 else -epsilon
+            merit[t] = side * (residual[t] - bias) - price if is_waiting else -np.inf
             n_violating += merit[t] > 0
         newcomers = min(max(_NEWCOMERS, min(n_violating, n_free // 2)), limit // 4)
         _mark_greatest(merit, newcomers, heap, is_member, size)
         room -= newcomers
     if n_free <= room:
         for t in range(size):
-            is_member[t] |= (lower[t] < beta[t]) & (beta[t] < upper[t])
+            is_member[t] |= (lower[t] < beta[t]) & (beta[t] < upper[t]) & (beta[t] != 0)
     else:
         for side in (1.0, -1.0):
             for t in range(size):
-                is_free = (lower[t] < beta[t]) & (beta[t] < upper[t])
-                merit[t] = side * (residual[t] - bias) if is_free else -np.inf
+                is_free = (lower[t] < beta[t]) & (beta[t] < upper[t]) & (beta[t] != 0)
+                price = epsilon if beta[t] > 0 else -epsilon
+                merit[t] = side * (residual[t] - price - bias) if is_free else -np.inf
             _mark_greatest(merit, room // 2, heap, is_member, size)
     count = 0
     for t in range(size):
@@ -215,7 +226,7 @@ def advance(
     `state` holds the betas and the residuals, each laid out as LIBSVM's coefficients: for the pair
     a < b, class a's are in row b - 1 and class b's in row a.
     """
-    starts, costs, offsets, margin = goals
+    starts, costs, targets, epsilon = goals
     cache, ledger, is_one_block, rows, panels, formula = kernel
     pair, work = _divide(scratch)
     beta, residual, lower, upper = pair.beta, pair.residual, pair.lower, pair.upper
@@ -240,23 +251,27 @@ def advance(
             in_a = t < size_a
             row, line = (start_a + t, b - 1) if in_a else (start_b + t - size_a, a)
             beta[t] = 0.0 if is_new else state[0, line, row]
-            goal = offsets[row] + (margin if in_a else -margin)
+            goal = targets[row] if len(targets) else 1.0 if in_a else -1.0
             residual[t] = goal if is_new else state[1, line, row]
-            lower[t], upper[t] = (0.0, costs[row]) if in_a else (-costs[row], 0.0)
+            lower[t] = 0.0 if in_a and not len(targets) else -costs[row]
+            upper[t] = costs[row] if in_a else 0.0
         for array in (beta, residual, lower, upper):
             store(array, size, repeat_double(0.0))
 
         while effort <= _WORK_PER_CALL:
-            gap, biases[p], n_free = _survey(pair, size)
+            gap, biases[p], n_free = _survey(pair, size, epsilon)
             if gap < tol or progress[p, STEPS] >= max_steps:
                 progress[p, STATUS] = SOLVED if -_FAR / 2 < gap < tol else CAPPED
                 break
-            count = _choose_members(pair, size, scratch.set_size, biases[p], n_free)
+            count = _choose_members(pair, size, scratch.set_size, biases[p], n_free, epsilon)
             for m in range(count):
                 t = members[m]
                 work.column[m] = start_a + t if t < size_a else start_b + t - size_a
-                work.beta[m], work.lower[m], work.upper[m] = beta[t], lower[t], upper[t]
-                work.residual[m] = residual[t] - biases[p]  # near zero, for precision
+                excess = residual[t] - biases[p]  # near zero, for precision
+                may_go_up = (lower[t] == 0) | ((upper[t] > 0) & (excess > 0))
+                is_up = (beta[t] > 0) | ((beta[t] == 0) & may_go_up)
+                work.lower[m], work.upper[m] = (0.0, upper[t]) if is_up else (lower[t], 0.0)
+                work.beta[m], work.residual[m] = beta[t], excess - (epsilon if is_up else -epsilon)
             if not is_one_block:
                 n_missing = row_cache.admit(ledger, len(cache), work.column, count)
                 if n_missing and formula[0] == tiles.DISTANCE:
@@ -268,8 +283,9 @@ def advance(
             for m in range(count):
                 work.slot[m] = slots[work.column[m]]
 
-            # Rows outside the working set will move its optimum, so a rough answer will do.
-            inner_tol = 0.99 * tol if count == size else max(0.5 * tol, 0.1 * gap)
+            # Other rows, or sides, will move the working set's optimum, so a rough answer will do.
+            is_whole = count == size and not len(targets)
+            inner_tol = 0.99 * tol if is_whole else max(0.5 * tol, 0.1 * gap)
             allowed = min(_STEPS_PER_MEMBER * max(count, 64), max_steps - progress[p, STEPS])
             steps = optimise(work, cache, count, size_a if count == size else 0, inner_tol, allowed)
             # No step at all means that single precision can do no better.

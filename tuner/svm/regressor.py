@@ -1,4 +1,4 @@
-"""`KernelSVR`: regression as a two-class problem for the same solver."""
+"""`KernelSVR`: regression on the same solver."""
 
 import numbers
 from typing import Any, Self
@@ -77,10 +77,9 @@ class KernelSVR(RegressorMixin, KernelMachine):
 
     def targets_of(self, y: np.ndarray, sample_weight: Any = None) -> Targets:
         weights = checked_weights(sample_weight, len(y))
-        # Each row enters twice: to keep the fit above y - epsilon, and below y + epsilon.
-        twice = np.tile(np.flatnonzero(weights), 2)
-        starts = np.arange(3) * (len(twice) // 2)
-        return Targets(y[twice].astype(np.float64), twice, starts, weights[twice])
+        kept = np.flatnonzero(weights)
+        starts = np.array([0, len(kept), len(kept)])
+        return Targets(y[kept].astype(np.float64), kept, starts, weights[kept])
 
     def solve(self, points: Points, targets: Targets) -> Solution:
         limits, gram = self.limits(), Gram.suited_to(as_kernel(self.kernel), points)
@@ -88,17 +87,13 @@ class KernelSVR(RegressorMixin, KernelMachine):
             raise InputError(f"epsilon must be a number, and not negative: {self.epsilon!r}")
         if self.target_transform not in _TRANSFORMS:
             raise InputError(f"target_transform must be one of {', '.join(_TRANSFORMS)}")
-        n_rows = targets.starts[1]
         y = _TRANSFORMS[self.target_transform][0](targets.values, _log_unit(targets))
-        centre = float(y[:n_rows].mean())
-        scale = (float(y[:n_rows].std()) or 1.0) if self.scale_target else 1.0
-        costs, offsets = float(self.C) * targets.weights, (y - centre) / scale
-        problem = solver.DualProblem(points, targets.starts, costs, offsets, -float(self.epsilon))
-        machine = solver.train(gram, problem, limits)
-        # A row's two coefficients become one, in the target's own unit.
-        betas = machine.betas.reshape(2, -1).sum(axis=0, keepdims=True) * scale
-        machine = machine._replace(betas=betas, biases=machine.biases * scale + centre)
-        return Solution(gram, points, np.array([0, n_rows, n_rows]), machine, limits.max_values)
+        centre, scale = float(y.mean()), (float(y.std()) or 1.0) if self.scale_target else 1.0
+        costs, goals = float(self.C) * targets.weights, (y - centre) / scale
+        problem = solver.DualProblem(points, targets.starts, costs, goals, float(self.epsilon))
+        found = solver.train(gram, problem, limits)
+        machine = found._replace(betas=found.betas * scale, biases=found.biases * scale + centre)
+        return Solution(gram, points, targets.starts, machine, limits.max_values)
 
     def adopt(self, solution: Solution, targets: Targets) -> Self:
         support, machine = self._keep_support(solution), solution.machine

@@ -105,19 +105,21 @@ def _active_rows(
     """The rows that are free or nearly so, and how far the pair is from optimal."""
     signs, places = _places(problem, progress)
     betas, residuals, bounds = state[0][places], state[1][places], signs * problem.costs
-    can_rise, can_fall = betas < np.maximum(bounds, 0), betas > np.minimum(bounds, 0)
-    high = residuals.max(where=can_rise, initial=-np.inf)
-    low = residuals.min(where=can_fall, initial=np.inf)
-    is_free, gap = can_rise & can_fall, high - low
-    bias = residuals[is_free].mean() if is_free.any() else (high + low) / 2
+    lower = -bounds if problem.is_regression else np.minimum(bounds, 0)
+    can_rise, can_fall = betas < np.maximum(bounds, 0), betas > lower
+    rising = np.where(can_rise, residuals - np.where(betas < 0, -1, 1) * problem.epsilon, -np.inf)
+    falling = np.where(can_fall, residuals + np.where(betas > 0, -1, 1) * problem.epsilon, np.inf)
+    high, low = rising.max(), falling.min()
+    is_free, gap = can_rise & can_fall & (betas != 0), high - low
+    bias = rising[is_free].mean() if is_free.any() else (high + low) / 2
     # LIBSVM keeps every row that could move, which on noisy data is all of them for a long time.
     # Keeping only the worst lets the active rows' Gram matrix stay in the cache.
-    could_move = (can_rise & (residuals >= low)) | (can_fall & (residuals <= high))
-    violation = np.where(can_rise, residuals - bias, bias - residuals)
+    could_move = (rising >= low) | (falling <= high)
+    violation = np.maximum(rising - bias, bias - falling)
     worst = np.argsort(np.where(is_free, np.inf, -violation), kind="stable")
     is_active = is_free.copy()
     is_active[worst[: max(_SHRINK_FROM, is_free.sum() // 2)]] = True
-    is_active |= (residuals == high) | (residuals == low)
+    is_active |= (rising == high) | (falling == low)
     return is_active & could_move, gap
 
 

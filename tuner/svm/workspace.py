@@ -20,20 +20,26 @@ class DualProblem(NamedTuple):
     """Rows sorted by class, what is asked of each, and what missing that costs.
 
     Class c is rows ``starts[c]:starts[c + 1]``. In a pair, a row of the first class should get a
-    decision of at least its offset plus the margin; of the second, at most its offset less it.
+    decision of at least 1, and one of the second at most -1. A regression has all of its rows in
+    the first of two classes, and each should get its `target`, to within `epsilon`.
     """
 
     points: Points
     starts: np.ndarray
     costs: np.ndarray
-    offsets: np.ndarray
-    margin: float
+    targets: np.ndarray = np.empty(0)
+    epsilon: float = 0.0
+
+    @property
+    def is_regression(self) -> bool:
+        return len(self.targets) > 0
 
     def subset(self, rows: np.ndarray) -> "DualProblem":
         """Classes that lose all their rows stay in the numbering."""
         starts = rows.searchsorted(self.starts)
+        targets = self.targets[rows] if self.is_regression else self.targets
         return DualProblem(
-            self.points.subset(rows), starts, self.costs[rows], self.offsets[rows], self.margin
+            self.points.subset(rows), starts, self.costs[rows], targets, self.epsilon
         )
 
 
@@ -56,7 +62,7 @@ def kernel_memory(size: int) -> np.ndarray:
 
 
 def _has_small_pairs(problem: DualProblem) -> bool:
-    n_classes = np.count_nonzero(np.diff(problem.starts))
+    n_classes = max(2, int(np.count_nonzero(np.diff(problem.starts))))
     return bool(2 * len(problem.costs) <= pairs.WHOLE_PAIR * n_classes)
 
 
@@ -85,7 +91,7 @@ class Workspace:
         self._kernel = pairs.KernelRows(
             cache, ledger, is_one_block, points.rows, points.panels, gram.formula
         )
-        self._goals = pairs.Goals(problem.starts, problem.costs, problem.offsets, problem.margin)
+        self._goals = pairs.Goals(problem.starts, problem.costs, problem.targets, problem.epsilon)
 
     def advance(self, progress: np.ndarray, biases: np.ndarray, state: np.ndarray) -> int:
         """One call of `pairs.advance`, and the kernel rows that it asks for."""

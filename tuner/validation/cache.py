@@ -41,6 +41,11 @@ class Cache:
                 self._in_progress.pop(key, None)
         return value
 
+    def clear(self) -> None:
+        with self._lock:
+            self._entries.clear()
+            self._bytes = 0
+
     def _store(self, key: Hashable, value: Any) -> None:
         size, budget = size_of(value), self._megabytes * 2**20
         with self._lock:
@@ -56,7 +61,8 @@ def size_of(value: Any, depth: int = 4) -> int:
     if isinstance(value, np.ndarray):
         return value.nbytes + 100
     if hasattr(value, "memory_usage"):  # which would take a millisecond for each fifty columns
-        return int(8 * value.size)
+        first = value.iloc[:0, :1].to_numpy() if value.ndim == 2 else value.to_numpy()
+        return int((4 if first.dtype == np.float32 else 8) * value.size)
     if not depth:
         return 100
     if isinstance(value, tuple | list):

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tuner.models.cells import Cells, fits_one_cell, in_cells
 from tuner.preprocessing import UnitDistanceScaler
-from tuner.scoring.metrics import Metric
+from tuner.scoring.metrics import CLASSIFICATION, Metric
 from tuner.scoring.predictions import Predictions, positions_in
 from tuner.space import Params
 from tuner.svm import KernelSVC, KernelSVR
@@ -33,8 +34,9 @@ class FoldModel(NamedTuple):
 
 
 class FoldFitter:
-    def __init__(self, folds: Folds, model_step: Step, metric: Metric) -> None:
+    def __init__(self, folds: Folds, model_step: Step, metric: Metric, allows_cells: bool) -> None:
         self._folds, self._step, self._metric = folds, model_step, metric
+        self._allows_cells = allows_cells
         # The solver can do two closing steps itself: a slice of components, and unit distance.
         steps = list(folds.steps)
         last = steps[-1] if steps else None
@@ -50,15 +52,24 @@ class FoldFitter:
     def fit_each(self, settings: Params) -> Iterator[FoldModel]:
         """One fold after another, so that the caller may give up in between."""
         base, folds = self._step.base(settings), range(len(self._folds.splits))
-        if type(base) in (KernelSVC, KernelSVR):  # a subclass may fit or predict otherwise
+        # A subclass may fit or predict otherwise.
+        if type(base) in (KernelSVC, KernelSVR) and not self._needs_cells:
             svm = base.with_params(self._step.own(settings))
             return (self._solve(svm, fold, settings) for fold in folds)
         return (self._fit(fold, settings) for fold in folds)
 
+    @cached_property
+    def _needs_cells(self) -> bool:
+        return self._allows_cells and not fits_one_cell(
+            self._folds.y, self._metric.task == CLASSIFICATION
+        )
+
     def _fit(self, fold: int, settings: Params) -> FoldModel:
         start = time.perf_counter()
         data, model = self._folds.after(fold, settings), self._step.build(settings)
-        train = private_copy(data.train) if self._folds.steps else data.train
+        model = in_cells(model, self._folds.y) if self._needs_cells else model
+        is_shared = self._folds.steps and not isinstance(model, Cells)  # which writes into nothing
+        train = private_copy(data.train) if is_shared else data.train
         y = () if data.y is None else (private_copy(data.y),)
         model.fit(train, *y, **self._folds.fit_params(self._step, fold))
         return FoldModel(lambda _: model, start, time.perf_counter() - start)

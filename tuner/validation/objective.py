@@ -41,7 +41,8 @@ class CrossValidation:
     """Scores candidates as `cross_val_score` would, but does their shared work once.
 
     It is picklable, and safe to call from several threads. `metrics` maps a label to each metric,
-    and `goal` is the label that the search maximises.
+    and `goal` is the label that the search maximises. With `allows_cells`, our SVMs are fitted in
+    cells on a large fold.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class CrossValidation:
         fit_params: Mapping[str, Any] | None = None,
         train_scores: bool = False,
         details: bool = False,
+        allows_cells: bool = False,
     ) -> None:
         self.model, self._metrics, self._goal = model, metrics, goal
         self._parts, self._details = ("test", "train") if train_scores else ("test",), details
@@ -70,7 +72,7 @@ class CrossValidation:
             is_pairwise=has_tags and get_tags(estimator).input_tags.pairwise,
             keeps_fitted=bool(leading) and any(m.needs_pipeline for m in metrics.values()),
         )  # fmt: skip
-        self._fitter = FoldFitter(self.folds, self.model_step, metrics[goal])
+        self._fitter = FoldFitter(self.folds, self.model_step, metrics[goal], allows_cells)
         self._cold = list(range(len(splits)))
         #: Whether trials leave their predictions in the cache, for `out_of_fold` to find.
         self.keeps_predictions = False

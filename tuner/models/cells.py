@@ -1,0 +1,186 @@
+"""An SVM whose cost grows about as its rows do. Stored models name these classes.
+
+The rows are halved along their leading principal direction, again and again, and each cell gets an
+SVM of its own (as in liquidSVM; Steinwart and Thomann, 2017). The halves overlap, and a row to
+predict that lies in the overlap gets a blend of both sides, so that no seam shows.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tuner import stopping
+from tuner.errors import InputError
+from tuner.kernels import DistanceKernel
+from tuner.preprocessing import UnitDistanceScaler
+from tuner.scoring.predictions import Predictions
+from tuner.svm import KernelSVC, KernelSVR
+from tuner.svm.base import as_kernel
+
+CELL_ROWS = 4000  # in its two largest classes, since classes are solved in pairs
+_MOST_ROWS = 20_000  # in all of its classes
+_HALF = 0.55  # of the rows go to each side of a cut
+_DIRECTION_ROWS = 1000
+#: Denser rows want a narrower kernel, so a cell is magnified by this power of how much smaller it
+#: is than the whole. Settings that were found on a sample then suit it.
+_ZOOM = 0.75
+_SURE = 1.5  # the margin of a cell's only class, and against a class that it lacks
+
+
+def fits_one_cell(y: np.ndarray, has_classes: bool) -> bool:
+    if len(y) <= CELL_ROWS or len(y) > _MOST_ROWS or not has_classes:
+        return len(y) <= CELL_ROWS
+    return bool(np.sort(np.unique(y, return_counts=True)[1])[-2:].sum() <= CELL_ROWS)
+
+
+def in_cells(model: Any, y: np.ndarray) -> Any:
+    """Our SVM in cells, if these rows are too many for one. Any other model as it is."""
+    if type(model) not in (KernelSVC, KernelSVR) or fits_one_cell(y, is_classifier(model)):
+        return model
+    return (CellSVC if is_classifier(model) else CellSVR)(model)
+
+
+def n_cells(model: Any) -> int:
+    return len(model.cells_) if isinstance(model, Cells) else 1
+
+
+class Cells(BaseEstimator):
+    """What the classifier and the regressor share.
+
+    Attributes
+    ----------
+    is_cell_ : shape (n_nodes,)
+        The tree, each cut followed by its lower and then its upper side.
+    cuts_ : shape (n_cuts, n_features + 1)
+        The weights and the constant that give a row's share in the upper side, from 0 to 1.
+    cells_ : list
+        Each cell's SVM, or the target if its rows all have the same.
+    zooms_ : shape (n_cells,)
+        What each cell's rows are multiplied by.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray, svm: Any) -> Self:
+        self.cells_: list[Any] = []
+        is_cell, cuts, zooms = [], [], []
+        pending = [np.random.default_rng(0).permutation(len(y))]
+        power = _ZOOM if isinstance(as_kernel(svm.kernel), DistanceKernel) else 0
+        unit = UnitDistanceScaler.factor_for(X[pending[0][:CELL_ROWS]])
+        while pending:
+            stopping.check()
+            rows = pending.pop()
+            is_pure = (y[rows] == y[rows[0]]).all()
+            is_cell.append(is_pure or fits_one_cell(y[rows], is_classifier(self)))
+            if not is_cell[-1]:
+                cut, lower, upper = _halve(X, rows)
+                cuts.append(cut)
+                pending += [upper, lower]
+            elif is_pure:
+                zooms.append(1.0)
+                self.cells_.append(y[rows[0]].item())
+            else:
+                own = X[rows]
+                zooms.append(_zoom(own, unit, power))
+                cell = clone(svm).fit(own * zooms[-1], y[rows], weights[rows])
+                # The solver works in single precision, and these are nearly all of a model's size.
+                cell.support_vectors_ = cell.support_vectors_.astype(np.float32)
+                self.cells_.append(cell)
+        self.is_cell_, self.cuts_, self.zooms_ = np.array(is_cell), np.array(cuts), np.array(zooms)
+        return self
+
+    def _answer(self, cell: Any, X: np.ndarray) -> np.ndarray:
+        """One cell's numbers for some rows, shape (n_rows, width)."""
+        raise NotImplementedError
+
+    def _blend(self, X: Any, width: int) -> np.ndarray:
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        n_leaves = np.count_nonzero(self.is_cell_)
+        if not len(self.cells_) == len(self.zooms_) == len(self.cuts_) + 1 == n_leaves:
+            raise InputError("the model is damaged: its cells do not fit together")
+        cuts, cells = iter(self.cuts_), zip(self.cells_, self.zooms_, strict=True)
+        total, pending = np.zeros((len(X), width)), [(np.arange(len(X)), np.ones(len(X)))]
+        for is_cell in self.is_cell_:
+            rows, shares = pending.pop()
+            if is_cell:
+                cell, zoom = next(cells)
+                if len(rows):
+                    total[rows] += shares[:, None] * self._answer(cell, X[rows] * zoom)
+            else:
+                cut = next(cuts)
+                upper = (X[rows] @ cut[:-1] + cut[-1]).clip(0, 1)
+                pending += [(rows[s > 0], (shares * s)[s > 0]) for s in (upper, 1 - upper)]
+        return total
+
+
+def _zoom(rows: np.ndarray, unit: float, power: float) -> float:
+    """Rows that differ only by rounding are not magnified until that shows."""
+    return float(min(UnitDistanceScaler.factor_for(rows) / unit, 1e3) ** power)
+
+
+def _halve(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A cut, and the rows of its two sides. `rows` are in random order, and stay so."""
+    some = X[rows[:_DIRECTION_ROWS]]
+    direction = randomized_svd(some - some.mean(axis=0), 1, n_oversamples=3, random_state=0)[2][0]
+    parts = np.array_split(rows, 1 + len(rows) // _DIRECTION_ROWS)  # to copy little at a time
+    places = np.concatenate([X[part] @ direction for part in parts])
+    order, count = np.argsort(places, kind="stable"), int(_HALF * len(rows))
+    start, end = places[order[-count]], places[order[count - 1]]
+    width = max(end - start, 1e-6 * np.abs(places).max(), 1e-100)  # copies of a row may fill it
+    cut = np.append(direction / width, 0.5 - (start + end) / 2 / width)
+    return cut, rows[np.sort(order[:count])], rows[np.sort(order[-count:])]
+
+
+class CellSVC(ClassifierMixin, Cells):
+    """`estimator` is a `KernelSVC`."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        # By all rows, or a cell would make much of whatever is rare in it.
+        weights = compute_sample_weight(self.estimator.class_weight, y)
+        return self._fit(X, codes, weights, clone(self.estimator).set_params(class_weight=None))
+
+    def _answer(self, cell: Any, X: np.ndarray) -> np.ndarray:
+        margins = np.full((len(X), len(self.classes_)), -_SURE)
+        if isinstance(cell, int):
+            margins[:, cell] = _SURE
+        else:
+            margins[:, cell.classes_] = cell.margins(X)
+        return margins
+
+    def margins(self, X: Any) -> np.ndarray:
+        """As those of `KernelSVC`."""
+        check_is_fitted(self)
+        return self._blend(X, len(self.classes_))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        margins = self.margins(X)
+        return margins[:, 1] if len(self.classes_) == 2 else margins
+
+    def predict_all(self, X: Any) -> Predictions:
+        margins = self.margins(X)
+        return Predictions(self.classes_[margins.argmax(axis=1)], self.classes_, margins)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.predict_all(X).labels
+
+
+class CellSVR(RegressorMixin, Cells):
+    """`estimator` is a `KernelSVR`."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        return self._fit(X, y.astype(float), np.ones(len(y)), self.estimator)
+
+    def _answer(self, cell: Any, X: np.ndarray) -> np.ndarray:
+        return np.full((len(X), 1), cell) if isinstance(cell, float) else cell.predict(X)[:, None]
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self._blend(X, 1)[:, 0]
