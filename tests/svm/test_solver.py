@@ -12,8 +12,20 @@ from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tuner import InputError, KernelSVC, KernelSVR
-from tuner.kernels import DistanceKernel, Gaussian, ImprovedGaussian, Laplacian, Linear, Polynomial
+from tuner.kernels import (
+    DistanceKernel,
+    Gaussian,
+    ImprovedGaussian,
+    Laplacian,
+    Linear,
+    Matern,
+    Polynomial,
+    RationalQuadratic,
+)  # fmt: skip
 from tuner.svm import solver
+from tuner.svm.gram import Gram, Points, Rows
+from tuner.svm.lanes import padded
+from tuner.svm.tables import KernelTable
 
 
 def dual_objective(model, gram):
@@ -63,7 +75,7 @@ def test_random_problems(seed):
     )
 
 
-@pytest.mark.parametrize("kernel", [Gaussian(1.5), Laplacian(2)])
+@pytest.mark.parametrize("kernel", [Gaussian(1.5), Laplacian(2), Laplacian(2).__call__])
 @pytest.mark.parametrize(
     ("n_rows", "n_classes", "cache_size"), [(2500, 2, 1), (3300, 6, 256), (300, 3, 0.05)]
 )
@@ -72,7 +84,7 @@ def test_large_problems_and_small_budgets(kernel, n_rows, n_classes, cache_size)
     assert_agrees(X, y, kernel, cache_size=cache_size, C=10)
 
 
-@pytest.mark.parametrize("kernel", [Gaussian(2), Laplacian(2)])
+@pytest.mark.parametrize("kernel", [Gaussian(2), Laplacian(2).__call__])
 def test_memory_stays_within_the_budget(kernel):
     X, y = make_classification(8000, 5, random_state=0)  # its Gram matrix has 244 MB
     KernelSVC(kernel).fit(X[:50], y[:50]).predict(X[:50])
@@ -108,18 +120,63 @@ def test_regression(C):
     assert small == pytest.approx(large, rel=1e-2)
 
 
-def test_kernels_see_exactly_zero_between_equal_rows():
-    seen = []
+@pytest.mark.parametrize("seed", range(24))
+def test_random_regressions(monkeypatch, seed):
+    monkeypatch.setattr(solver, "_SHRINK_FROM", 200)
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(random.choice([3, 30, 300, 1500]), 4)) / 2
+    y = np.sin(3 * X[:, 0]) + X[:, 1] + random.choice([0, 0.5]) * random.normal(size=len(X))
+    kernel = [Gaussian(0.7), Laplacian(1).__call__, Linear()][seed % 3]
+    options = {"C": 10 ** random.uniform(-2, 2), "epsilon": [0, 0.1, 0.5, 9][seed % 4], "tol": 1e-4}
+    weights, gram = random.uniform(0.5, 2, len(y)), kernel(X, X)
+    ours = KernelSVR(kernel, cache_size=[256, 0.3][seed % 5 == 0], **options).fit(X, y, weights)
+    theirs = SVR(kernel="precomputed", **options).fit(gram, y, weights)
+    assert ours.predict(X) == pytest.approx(theirs.predict(gram), abs=5e-3)
 
-    @dataclass
-    class Spy(DistanceKernel):
-        def of_squared_distance(self, d2):
-            seen.append(d2)
-            return np.exp(-d2)
 
+@dataclass
+class OfDistance(DistanceKernel):
+    formula: object = None
+
+    def of_squared_distance(self, d2):
+        return self.formula(d2)
+
+
+def gram_of(kernel, X):
+    """The values that the solver sees, and whether they came from a table."""
+    points, rows = Points(Rows.of(X)), np.arange(len(X))
+    gram = Gram.suited_to(kernel, points, KernelTable(kernel))
+    values = np.empty((len(X), padded(len(X))), np.float32)
+    gram.fill(values, rows, points, rows, points)
+    return values[:, : len(X)].astype(float) * gram.unit + gram.shift, gram.is_compiled
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e5])
+@pytest.mark.parametrize(
+    ("kernel", "has_table"),
+    [
+        (Laplacian(0.3), True),
+        (Matern(2, 2.5), True),
+        (RationalQuadratic(0.5, 8), True),
+        (OfDistance(lambda d2: np.exp(-(d2**0.7))), True),
+        (OfDistance(lambda d2: -np.log(1 + d2)), True),
+        (OfDistance(lambda d2: -1e9 * d2**0.75), True),
+        (OfDistance(lambda d2: np.maximum(0, 1 - d2**0.5 / 1.7)), False),  # a kink
+        (OfDistance(lambda d2: np.where(d2 > 1e30, np.nan, 1 / (1 + d2))), False),
+    ],
+)
+def test_a_kernel_of_distance_is_right_with_a_table_or_without(kernel, has_table, scale):
+    X = scale * np.random.default_rng(0).lognormal(size=(90, 3))
+    (values, is_compiled), expected = gram_of(kernel, X), kernel(X, X)
+    assert is_compiled == has_table
+    assert values == pytest.approx(expected, abs=1e-5 * np.ptp(expected))
+
+
+@pytest.mark.parametrize("rest", [lambda d2: 0 * d2, lambda d2: d2 < 1e-30])
+def test_kernels_see_exactly_zero_between_equal_rows(rest):
     X = np.random.default_rng(0).lognormal(0, 4, (40, 30))
-    KernelSVC(Spy()).fit(np.vstack([X, X]), np.arange(80) // 40)
-    assert (seen[-1] == 0).sum() == 160 and seen[-1].min() == 0
+    values, _ = gram_of(OfDistance(lambda d2: 5.0 * (d2 == 0) + rest(d2)), np.vstack([X, X]))
+    assert (values >= 5).sum() == 160
 
 
 def test_the_iteration_cap_warns():
@@ -158,7 +215,7 @@ def test_outliers_do_not_blur_the_other_rows(kernel, rows, value):
 
 @pytest.mark.parametrize(
     ("kernel", "n_rows", "n_classes"),
-    [(Gaussian(6), 4000, 2), (Laplacian(9), 900, 2), (Laplacian(9), 3100, 3)],
+    [(Gaussian(6), 4000, 2), (Laplacian(9).__call__, 900, 2), (Laplacian(9).__call__, 3100, 3)],
 )
 def test_shrinking_reaches_the_same_optimum(monkeypatch, kernel, n_rows, n_classes):
     rounds, solve = [], solver._solve_active

@@ -1,9 +1,11 @@
 """Probabilities from margins, by Platt's logistic curve."""
 
 import numpy as np
-from scipy.special import log_expit, softmax
+from scipy.special import expit
 
 from tuner.scoring.predictions import ABSENT, Predictions
+
+_MOST_STEPS = 100
 
 
 def fit_curve(predictions: Predictions, truth: np.ndarray) -> list[float]:
@@ -11,23 +13,34 @@ def fit_curve(predictions: Predictions, truth: np.ndarray) -> list[float]:
 
     All classes share one curve: with five photos of a person, one curve each would be noise.
     """
-    from sklearn.linear_model import LogisticRegression
-
     margins, is_true = predictions.margins, truth[:, None] == predictions.classes
     if len(predictions.classes) == 2:  # the first column only mirrors the second
         margins, is_true = margins[:, 1], is_true[:, 1]
-    margins, is_true = margins[margins > ABSENT], is_true[margins > ABSENT]
-    spread = float(margins.std()) or 1.0
+    is_known = margins > ABSENT
+    margins, is_true = margins[is_known], is_true[is_known]
+    spread, n_true = float(margins.std()) or 1.0, np.count_nonzero(is_true)
     # Platt's softened targets keep the slope finite when the folds made no mistake.
-    n_true, n_false = is_true.sum(), (~is_true).sum()
-    targets = np.where(is_true, (n_true + 1) / (n_true + 2), 1 / (n_false + 2))
-    curve = LogisticRegression(C=1e6, tol=1e-6).fit(
-        np.tile(margins / spread, 2)[:, None],
-        np.repeat([1, 0], len(margins)),
-        sample_weight=np.concatenate([targets, 1 - targets]),
-    )
-    slope = max(float(curve.coef_[0, 0]), 1e-6)  # more evidence never means less probable
-    return [slope / spread, float(curve.intercept_[0])]
+    targets = np.where(is_true, (n_true + 1) / (n_true + 2), 1 / (len(margins) - n_true + 2))
+    slope, intercept = _logistic_fit(margins / spread, targets)
+    return [max(slope, 1e-6) / spread, intercept]  # more evidence never means less probable
+
+
+def _logistic_fit(x: np.ndarray, targets: np.ndarray) -> list[float]:
+    """By Newton's method. scikit-learn's set-up alone takes longer than a small trial."""
+    design = np.stack([x, np.ones(len(x))])
+    curve, step, last_slope = np.zeros(2), np.zeros(2), 0.0
+    for _ in range(_MOST_STEPS):
+        probabilities = 0.5 + 0.5 * np.tanh(0.5 * (curve + step) @ design)
+        gradient = design @ (targets - probabilities)
+        if gradient @ step < -0.5 * last_slope:  # the step went far past the optimum along it
+            step, last_slope = step / 2, last_slope / 2
+            continue
+        curve = curve + step
+        hessian = (design * (probabilities * (1 - probabilities))) @ design.T
+        step = np.linalg.solve(hessian + 1e-9 * np.eye(2), gradient)
+        if (last_slope := gradient @ step) < 1e-7:
+            break
+    return (curve + step).tolist()
 
 
 def calibrated(predictions: Predictions, curve: list[float]) -> Predictions:
@@ -36,4 +49,5 @@ def calibrated(predictions: Predictions, curve: list[float]) -> Predictions:
     logits = slope * predictions.margins + intercept
     if logits.shape[1] == 2:
         logits[:, 0] = -logits[:, 1]
-    return predictions._replace(probabilities=softmax(log_expit(logits), axis=1))
+    shares = expit(logits.clip(-700, None))  # so that a row never adds up to nothing
+    return predictions._replace(probabilities=shares / shares.sum(axis=1, keepdims=True))

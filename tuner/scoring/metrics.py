@@ -12,6 +12,7 @@ import numpy as np
 from sklearn import metrics
 
 from tuner.errors import InputError, describe
+from tuner.scoring import formulas
 from tuner.scoring.predictions import Predictions
 from tuner.space.ranges import as_json
 
@@ -41,6 +42,10 @@ class Metric:
     needs_pipeline: bool = False
 
     def __call__(self, truth: Any, predictions: Predictions, **options: Any) -> Any:
+        if self.needs != "source":
+            weights = options.get("sample_weight")
+            options["sample_weight"] = None if weights is None else np.asarray(weights, float)
+            truth = np.asarray(truth)
         return self.function(truth, predictions, self.positive, **options)
 
     @classmethod
@@ -88,9 +93,6 @@ def _by_scorer(scorer: Any, truth: Any, predictions: Predictions, _: Any, **opti
     return scorer(*predictions.source, *(() if truth is None else (truth,)), **options)
 
 
-# The two accuracies are written out, as scikit-learn's checks take longer than a small fit.
-
-
 def _weights(truth: np.ndarray, sample_weight: Any) -> np.ndarray:
     return np.ones(len(truth)) if sample_weight is None else np.array(sample_weight, dtype=float)
 
@@ -102,12 +104,11 @@ def _balanced_weights(truth: np.ndarray, sample_weight: Any) -> np.ndarray:
 
 
 def _accuracy(truth: Any, predictions: Predictions, _: Any, sample_weight: Any = None) -> float:
-    is_right = predictions.labels == np.asarray(truth)
+    is_right = predictions.labels == truth
     if sample_weight is None:
         return np.count_nonzero(is_right) / len(is_right)
-    weights = np.asarray(sample_weight, dtype=float)
     # Added up row by row, which rounds alike on every processor.
-    return float((weights * is_right).cumsum()[-1] / weights.cumsum()[-1])
+    return float((sample_weight * is_right).cumsum()[-1] / sample_weight.cumsum()[-1])
 
 
 def _balanced_accuracy(
@@ -116,23 +117,30 @@ def _balanced_accuracy(
     return _accuracy(truth, predictions, None, _balanced_weights(truth, sample_weight))
 
 
-def _of_labels(function: Callable[..., Any], sign: int = 1, **fixed: Any) -> Callable[..., float]:
+def _of_labels(function: Callable[..., Any], sign: int = 1) -> Callable[..., float]:
     def score(truth: Any, predictions: Predictions, _: Any, **options: Any) -> float:
-        return sign * float(function(truth, predictions.labels, **fixed, **options))
+        return sign * float(function(truth, predictions.labels, **options))
 
     return score
 
 
-def _macro(function: Callable[..., Any], **fixed: Any) -> Callable[..., float]:
-    return _of_labels(function, average="macro", zero_division=0, **fixed)
+def _unweighted(function: Callable[..., Any], sign: int = 1) -> Callable[..., float]:
+    return _of_labels(lambda truth, labels, sample_weight: function(truth, labels), sign)
 
 
-def _of_positive_labels(function: Callable[..., Any], **fixed: Any) -> Callable[..., float]:
+def _averaged(name: str, average: str) -> Callable[..., float]:
+    return _of_labels(partial(formulas.averaged_ratio, formulas.RATIOS[name], average))
+
+
+def _of_positive_labels(name: str) -> Callable[..., float]:
     """For the positive class of two, or averaged over more."""
+    macro = _averaged(name, "macro")
 
     def score(truth: Any, predictions: Predictions, positive: Any, **options: Any) -> float:
-        options |= {"labels": None if positive is None else [positive], "zero_division": 0}
-        return float(function(truth, predictions.labels, average="macro", **fixed, **options))
+        if positive is None:
+            return macro(truth, predictions, None, **options)
+        sides = truth == positive, predictions.labels == positive
+        return formulas.positive_ratio(formulas.RATIOS[name], *sides, **options)
 
     return score
 
@@ -156,31 +164,38 @@ def _of_ranking(
     def score(truth: Any, predictions: Predictions, positive: Any, **options: Any) -> float:
         scores, sizes = [], []
         for label, column in zip(predictions.classes, getattr(predictions, needs).T, strict=True):
-            is_member = truth == label
-            if positive in (None, label) and 0 < is_member.sum() < len(truth):
-                scores.append(function(is_member, column, **options))
-                sizes.append(is_member.sum())
-        return (
-            float(np.average(scores, weights=sizes if is_weighted else None))
-            if scores
-            else math.nan
-        )
+            if positive in (None, label):
+                is_member = truth == label
+                if 0 < (size := np.count_nonzero(is_member)) < len(truth):
+                    scores.append(function(is_member, column, **options))
+                    sizes.append(int(size) if is_weighted else 1)
+        return float(np.dot(scores, sizes) / sum(sizes)) if scores else math.nan
 
     return score
 
 
-def _of_probabilities(
-    function: Callable[..., Any], sign: int = 1, **fixed: Any
-) -> Callable[..., float]:
+def _of_probabilities(function: Callable[..., Any], sign: int = 1) -> Callable[..., float]:
     """The rows may lack a class of the model's, or have one that it lacks."""
 
     def score(truth: Any, predictions: Predictions, _: Any, **options: Any) -> float:
-        classes = np.union1d(predictions.classes, truth)
-        table = predictions.for_classes(classes).probabilities
+        is_true = truth[:, None] == predictions.classes
+        if np.count_nonzero(is_true) < len(truth):
+            predictions = predictions.for_classes(np.union1d(predictions.classes, truth))
+            is_true = truth[:, None] == predictions.classes
+        table = predictions.probabilities
         table = table / table.sum(axis=1, keepdims=True)  # some models round to single precision
-        table = table[:, 1] if len(classes) == 2 else table
-        codes, every = np.searchsorted(classes, truth), np.arange(len(classes))
-        return sign * float(function(codes, table, labels=every, **fixed, **options))
+        return sign * float(function(is_true, table, **options))
+
+    return score
+
+
+def _by_codes(function: Callable[..., Any], **fixed: Any) -> Callable[..., float]:
+    """One of scikit-learn's metrics of probabilities, for `_of_probabilities`."""
+
+    def score(is_true: np.ndarray, table: np.ndarray, **options: Any) -> float:
+        every = np.arange(table.shape[1])
+        table = table[:, 1] if len(every) == 2 else table
+        return function(is_true.argmax(axis=1), table, labels=every, **fixed, **options)
 
     return score
 
@@ -192,59 +207,54 @@ def _classification_metrics() -> Iterator[Metric]:
     )
     # Recall alone would call every row positive, and precision alone only the surest one.
     for name, rule_goal, macro_goal in (
-        ("f1", _of_positive_labels(metrics.f1_score), _macro(metrics.f1_score)),
-        ("jaccard", _of_positive_labels(metrics.jaccard_score), _macro(metrics.jaccard_score)),
-        (
-            "precision",
-            _of_positive_labels(metrics.fbeta_score, beta=0.5),
-            _macro(metrics.fbeta_score, beta=0.5),
-        ),
+        ("f1", _of_positive_labels("f1"), _averaged("f1", "macro")),
+        ("jaccard", _of_positive_labels("jaccard"), _averaged("jaccard", "macro")),
+        ("precision", _of_positive_labels("f0.5"), _averaged("f0.5", "macro")),
         ("recall", _balanced_accuracy, _balanced_accuracy),
     ):
-        function = getattr(metrics, f"{name}_score")
         share = partial(Metric, is_share=True)
-        yield share(name, _of_positive_labels(function), is_one_sided=True, rule_goal=rule_goal)
-        yield share(f"{name}_macro", _macro(function), rule_goal=macro_goal)
+        yield share(name, _of_positive_labels(name), is_one_sided=True, rule_goal=rule_goal)
+        yield share(f"{name}_macro", _averaged(name, "macro"), rule_goal=macro_goal)
         for average in ("micro", "weighted"):
-            yield share(f"{name}_{average}", _of_labels(function, average=average, zero_division=0))
-    correlation = _of_labels(metrics.matthews_corrcoef)
+            yield share(f"{name}_{average}", _averaged(name, average))
+    correlation = _of_labels(formulas.matthews_corrcoef)
     yield Metric("matthews_corrcoef", correlation, rule_goal=correlation)
     ratio = partial(Metric, is_one_sided=True, rule_goal=_balanced_accuracy)
     yield ratio("positive_likelihood_ratio", _of_likelihood_ratio(0, 1))
     yield ratio("neg_negative_likelihood_ratio", _of_likelihood_ratio(1, -1))
     for name in metrics.get_scorer_names():
         if hasattr(metrics.cluster, name):  # these compare two groupings of the rows
-            yield Metric(name, _of_labels(getattr(metrics, name)))
+            yield Metric(name, _unweighted(getattr(metrics, name)))
 
     for name in ("roc_auc", "average_precision"):
-        function = _of_ranking(getattr(metrics, f"{name}_score"), "margins")
+        function = _of_ranking(getattr(formulas, name), "margins")
         yield Metric(name, function, "margins", is_one_sided=True)
     for suffix, average in (("", "macro"), ("_weighted", "weighted")):
-        function = _of_ranking(metrics.roc_auc_score, "probabilities", is_weighted=bool(suffix))
+        function = _of_ranking(formulas.roc_auc, "probabilities", is_weighted=bool(suffix))
         yield Metric(f"roc_auc_ovr{suffix}", function, "probabilities")
-        function = _of_probabilities(metrics.roc_auc_score, multi_class="ovo", average=average)
-        yield Metric(f"roc_auc_ovo{suffix}", function, "probabilities")
-    yield Metric("neg_log_loss", _of_probabilities(metrics.log_loss, -1), "probabilities")
-    yield Metric(
-        "neg_brier_score", _of_probabilities(metrics.brier_score_loss, -1), "probabilities"
-    )
+        by_pairs = _by_codes(metrics.roc_auc_score, multi_class="ovo", average=average)
+        yield Metric(f"roc_auc_ovo{suffix}", _of_probabilities(by_pairs), "probabilities")
+    for name in ("log_loss", "brier_score"):
+        yield Metric(f"neg_{name}", _of_probabilities(getattr(formulas, name), -1), "probabilities")
     for name in ("d2_log_loss_score", "d2_brier_score"):
-        yield Metric(name, _of_probabilities(getattr(metrics, name)), "probabilities")
+        yield Metric(name, _of_probabilities(_by_codes(getattr(metrics, name))), "probabilities")
 
 
 def _regression_metrics() -> Iterator[Metric]:
     for name, function in (
-        ("r2", metrics.r2_score),
+        ("r2", formulas.r2),
         ("explained_variance", metrics.explained_variance_score),
         ("d2_absolute_error_score", metrics.d2_absolute_error_score),
     ):
         yield Metric(name, _of_labels(function), task=REGRESSION)
     for name in (
-        "max_error", "mean_absolute_error", "mean_absolute_percentage_error", "mean_gamma_deviance",
+        "mean_absolute_error", "mean_absolute_percentage_error", "mean_gamma_deviance",
         "mean_poisson_deviance", "mean_squared_error", "mean_squared_log_error",
         "median_absolute_error", "root_mean_squared_error", "root_mean_squared_log_error",
     ):  # fmt: skip
-        yield Metric(f"neg_{name}", _of_labels(getattr(metrics, name), -1), task=REGRESSION)
+        function = getattr(formulas, name, getattr(metrics, name))
+        yield Metric(f"neg_{name}", _of_labels(function, -1), task=REGRESSION)
+    yield Metric("neg_max_error", _unweighted(metrics.max_error, -1), task=REGRESSION)
 
 
 METRICS = {metric.name: metric for metric in (*_classification_metrics(), *_regression_metrics())}

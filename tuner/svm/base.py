@@ -18,6 +18,7 @@ from tuner.kernels import KERNELS, ImprovedGaussian, Kernel, KernelFunction, Lin
 from tuner.scoring.predictions import Predictions
 from tuner.svm import solver
 from tuner.svm.gram import Gram, Points, Rows
+from tuner.svm.tables import KernelTable
 
 _NUMBERS = (float, int, numbers.Real)  # the plain types first, which are far quicker to check
 _VALUES_AT_ONCE = 2**19  # of the rows to predict, which are converted a block at a time
@@ -99,7 +100,7 @@ class KernelMachine(BaseEstimator):
         """Rows of weight zero are left out."""
         raise NotImplementedError
 
-    def solve(self, points: Points, targets: Targets) -> Solution:
+    def solve(self, points: Points, targets: Targets, table: KernelTable) -> Solution:
         """Run the solver on the rows in ``targets.order``, and store nothing."""
         raise NotImplementedError
 
@@ -113,10 +114,15 @@ class KernelMachine(BaseEstimator):
 
     def _fit(self, X: Any, y: np.ndarray, sample_weight: Any) -> Self:
         targets = self.targets_of(y, sample_weight)
-        solution = self.solve(Points(Rows.of(dense(X), targets.order)), targets)
+        solution = self.solve(
+            Points(Rows.of(dense(X), targets.order)), targets, self.kernel_table()
+        )
         if not solution.machine.converged:
             warnings.warn(self.cap_message(), IterationCapWarning, stacklevel=3)
         return self.adopt(solution, targets)
+
+    def kernel_table(self) -> KernelTable:
+        return KernelTable(as_kernel(self.kernel))
 
     def limits(self) -> solver.Limits:
         """The solver's limits, once the parameters are known to make sense."""
@@ -173,7 +179,8 @@ class KernelMachine(BaseEstimator):
         expected = [(total, d), (n - 1, total), (n * (n - 1) // 2,), (n,), (d,)]
         if shapes != expected or counts.min() < 0:
             raise InputError("the model is damaged: its arrays do not fit together")
-        gram = Gram(self.kernel_, float(self.kernel_shift_), float(self.kernel_unit_))
+        shift, unit = float(self.kernel_shift_), float(self.kernel_unit_)
+        gram = Gram(self.kernel_, shift, unit, KernelTable(self.kernel_))
         points = Points(Rows.of(self.support_vectors_), centre)
         machine = solver.Machine(
             np.ascontiguousarray(betas * gram.unit), biases.astype(float), counts, True

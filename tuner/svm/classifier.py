@@ -14,6 +14,7 @@ from tuner.scoring.predictions import Predictions, joined
 from tuner.svm import solver, votes
 from tuner.svm.base import KernelMachine, Solution, Targets, as_kernel, checked_weights
 from tuner.svm.gram import Gram, Points
+from tuner.svm.tables import KernelTable
 
 
 class KernelSVC(ClassifierMixin, KernelMachine):
@@ -77,8 +78,8 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         order = kept[np.argsort(codes, kind="stable")]
         return Targets(classes, order, np.concatenate([[0], np.cumsum(counts)]), weights[order])
 
-    def solve(self, points: Points, targets: Targets) -> Solution:
-        limits, gram = self.limits(), Gram.suited_to(as_kernel(self.kernel), points)
+    def solve(self, points: Points, targets: Targets, table: KernelTable) -> Solution:
+        limits, gram = self.limits(), Gram.suited_to(as_kernel(self.kernel), points, table)
         if self.decision_function_shape not in ("ovr", "ovo"):
             raise InputError("decision_function_shape must be 'ovr' or 'ovo'")
         costs = float(self.C) * targets.weights

@@ -3,17 +3,17 @@
 import copy
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tuner.kernels import DistanceKernel, Gaussian, ImprovedGaussian, KernelFunction, checked_values
 from tuner.svm import tiles
 from tuner.svm.lanes import WIDTH, padded
+from tuner.svm.tables import KernelTable, is_of_distance
 
 _SAMPLE_ROWS = 32
 _NUMPY_TILE = 32_768  # values per call of a NumPy kernel, so that its temporaries stay in cache
-_PLAIN_DISTANCE = (float(tiles.DISTANCE), 0.0, 0.0, 0.0, 1.0)
 
 
 def aligned(size: int) -> np.ndarray:
@@ -86,40 +86,46 @@ class Gram:
     The unit keeps huge or tiny values inside single precision's range.
     """
 
-    def __init__(self, kernel: KernelFunction, shift: float, unit: float) -> None:
+    def __init__(
+        self, kernel: KernelFunction, shift: float, unit: float, table: KernelTable
+    ) -> None:
         self.kernel, self.shift, self.unit = kernel, shift, unit
-        #: The arguments of `tiles.fill`. Subclasses of the two Gaussians may differ from them.
-        self.formula = _PLAIN_DISTANCE
+        # Subclasses of the two Gaussians may differ from them.
         if type(kernel) is Gaussian:
-            self.formula = (
-                float(tiles.GAUSSIAN),
-                -float(kernel.rate()) / math.log(2),
-                0.0,
-                shift,
-                1.0,
-            )
+            rate = -float(kernel.rate()) / math.log(2)
+            self.formula = tiles.Formula(tiles.GAUSSIAN, rate, offset=shift)
         elif type(kernel) is ImprovedGaussian:
             # K = (exp(-peak d² / (d² + p)) - exp(-peak)) / (1 - exp(-peak)): one exponential.
             peak, p = float(kernel.peak()), float(kernel.p)
             offset, scale = shift or math.exp(-peak), -1 / math.expm1(-peak)
-            self.formula = (float(tiles.IMPROVED), -peak / math.log(2), p, offset, scale)
-        self.is_compiled = self.formula is not _PLAIN_DISTANCE
+            self.formula = tiles.Formula(tiles.IMPROVED, -peak / math.log(2), p, offset, scale)
+        elif (cubics := table.cubics(shift, unit)) is not None:
+            self.formula = tiles.Formula(tiles.TABLE, table=cubics)
+        else:
+            self.formula = tiles.Formula(tiles.DISTANCE)
+        self.is_compiled = self.formula.form != tiles.DISTANCE
 
     @classmethod
-    def suited_to(cls, kernel: KernelFunction, training: Points) -> "Gram":
+    def suited_to(cls, kernel: KernelFunction, training: Points, table: KernelTable) -> "Gram":
         """With the shift and unit that keep the most precision on these rows."""
+        d2 = tiles.typical_d2(training.rows)
         if type(kernel) is Gaussian:
-            return cls(kernel, float(kernel.rate() * tiles.typical_d2(training.rows) < 1), 1.0)
+            return cls(kernel, float(kernel.rate() * d2 < 1), 1.0, table)
         if type(kernel) is ImprovedGaussian:
-            d2 = tiles.typical_d2(training.rows)
-            return cls(kernel, float(kernel.peak() * d2 / (d2 + kernel.p) < 1), 1.0)
-        sample = training.source.values(slice(None, None, max(1, len(training) // _SAMPLE_ROWS)))
-        values = checked_values(kernel, kernel, (len(sample),) * 2, sample, sample.copy())
-        top = float(np.abs(values).max())
-        usual = max(float(np.median(np.abs(values))), 1e-24 * top)  # not moved by an outlier
+            return cls(kernel, float(kernel.peak() * d2 / (d2 + kernel.p) < 1), 1.0, table)
+        if table.is_empty:
+            step = max(1, len(training) // _SAMPLE_ROWS)
+            sample = training.source.values(slice(None, None, step))
+            values = checked_values(kernel, kernel, (len(sample),) * 2, sample, sample.copy())
+            top, least = float(np.abs(values).max()), float(values.min())
+            usual = float(np.median(np.abs(values)))  # not moved by an outlier
+        else:
+            at_zero, typical = table.near(0), table.near(d2)
+            top, least, usual = max(abs(at_zero), abs(typical)), min(at_zero, typical), abs(typical)
+        usual = max(usual, 1e-24 * top)
         is_extreme = usual > 1e6 or top > 1e24 or 0 < top < 1e-6
         unit = 2.0 ** round(math.log2(usual if top > 1 else top)) if is_extreme else 1.0
-        return cls(kernel, top if values.min() > top / 2 else 0.0, unit)
+        return cls(kernel, top if least > top / 2 else 0.0, unit, table)
 
     def fill(
         self, out: np.ndarray, slots: np.ndarray, rows: Points, chosen: np.ndarray, columns: Points
@@ -137,8 +143,9 @@ class Gram:
         out[slots, len(columns) :] = 0
 
     def _numpy_block(self, rows: Points, chosen: np.ndarray, columns: Points) -> np.ndarray:
-        kernel, shape = self.kernel, (len(chosen), len(columns))
-        if isinstance(kernel, DistanceKernel) and type(kernel).__call__ is DistanceKernel.__call__:
+        kernel: Any = self.kernel
+        shape = len(chosen), len(columns)
+        if is_of_distance(kernel):
             d2 = np.empty((len(chosen), padded(len(columns))), np.float32)
             tiles.fill(d2, np.arange(len(d2)), rows.rows, chosen, columns.panels, 0, self.formula)
             exact_size = d2[:, : len(columns)].astype(np.float64)

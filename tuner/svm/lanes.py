@@ -6,16 +6,21 @@ tile of sums in registers. Nothing here checks bounds: arrays are padded to a mu
 """
 
 import operator
+import os
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 
 WIDTH = 16
+TABLE_BITS = 3  # `look_up` has 2 ** TABLE_BITS rows for each power of two
 TAG_LIMIT = 1024  # positions below this fit in the low bits that `tagged` gives up
+#: Whether one register holds all lanes, as with AVX-512. Otherwise a loop has room for fewer sums.
+HAS_WIDE_REGISTERS = "+avx512f" in os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features())
 
 intrinsic: Any = extending.intrinsic  # Numba's annotations miss that callers leave out `typer`
 
@@ -212,6 +217,45 @@ def tag_of(typer: Any, number: Any) -> Any:
         return builder.and_(builder.bitcast(args[0], _INT), _INT(TAG_LIMIT - 1))
 
     return types.int32(types.float32), emit
+
+
+@intrinsic
+def look_up(typer: Any, table: Any, lanes: Any) -> Any:
+    """Each lane's row of four in a float32 table, as four lanes, and its place in that row's span.
+
+    The row is the lane's leading bits: its exponent and `TABLE_BITS` more. The place is the rest of
+    its bits, as a number from 0 to 1. The sign is ignored, so no lane can leave the table.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits, rest = builder.bitcast(args[1], _INTS), 23 - TABLE_BITS
+        rows = builder.lshr(builder.and_(bits, _INTS([2**31 - 1] * WIDTH)), _INTS([rest] * WIDTH))
+        places = builder.sitofp(builder.and_(bits, _INTS([2**rest - 1] * WIDTH)), args[1].type)
+        places = builder.fmul(places, args[1].type([2.0**-rest] * WIDTH))
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        data = builder.bitcast(data, ir.VectorType(ir.FloatType(), 4).as_pointer())
+
+        def picked(first: Any, second: Any, positions: Any) -> Any:
+            mask = ir.VectorType(_INT, len(positions))(list(positions))
+            return builder.shuffle_vector(first, second, mask)
+
+        def row(lane: int) -> Any:
+            position = builder.zext(builder.extract_element(rows, _INT(lane)), ir.IntType(64))
+            return builder.load(builder.gep(data, [position]), align=4)
+
+        def quarter(first: int) -> Any:
+            low, high = (picked(row(n), row(n + 4), range(8)) for n in (first, first + 8))
+            return picked(low, high, range(WIDTH))
+
+        # Whole rows are loaded and transposed in fours, which is much quicker than four gathers.
+        a, b, c, d = map(quarter, range(4))
+        groups = range(0, WIDTH, 4)
+        zips = [[g + n + m for g in groups for m in (0, 16, 1, 17)] for n in (0, 2)]
+        pairs = [[g + n + m for g in groups for m in (0, 1, 16, 17)] for n in (0, 2)]
+        columns = [picked(picked(a, b, z), picked(c, d, z), p) for z in zips for p in pairs]
+        return context.make_tuple(builder, signature.return_type, [*columns, places])
+
+    return types.UniTuple(_SINGLE, 5)(table, _SINGLE), emit
 
 
 @intrinsic

@@ -36,6 +36,7 @@ FIRST, SECOND, STATUS, STEPS = range(4)
 WHOLE_PAIR = 384  # up to this size, a pair is one working set
 _NEWCOMERS = 32  # rows at a bound taken into each working set, per direction, at the least
 _STEPS_PER_MEMBER = 50  # before single-precision residuals are renewed
+_BISECTIONS = 8
 _FAR = 1e300
 _WORK_PER_CALL = 200_000_000  # about 50 ms: Python must get to see Ctrl-C
 
@@ -57,7 +58,7 @@ class KernelRows(NamedTuple):
     is_one_block: bool  # whether to compute all rows at once
     rows: np.ndarray
     panels: np.ndarray
-    formula: tuple[float, ...]
+    formula: tiles.Formula
 
 
 class Scratch(NamedTuple):
@@ -100,11 +101,37 @@ def _divide(scratch: Scratch) -> tuple[_Pair, WorkingSet]:
 
 
 @helper
+def _floor_of_greatest(merit: np.ndarray, count: int, size: int) -> float:
+    """A merit that at least `count` rows exceed, and not many more, if bisection finds one.
+
+    Counting takes no branches, whereas each row that passes through the heap takes several.
+    """
+    store(merit, size, repeat_double(-np.inf))
+    highest = lowest = repeat_double(-_FAR)
+    for t in range(0, size, WIDTH):
+        merits = maximum(load(merit, t), -_FAR)
+        highest = maximum(merits, highest)
+        lowest = maximum((greater(merits, -_FAR) * 2.0 - 2.0) * _FAR - merits, lowest)
+    floor, low, high = -np.inf, -largest(lowest), largest(highest)
+    for _ in range(_BISECTIONS):
+        middle, above = (low + high) / 2, repeat_double(0.0)
+        for t in range(0, size, WIDTH):
+            above += greater(load(merit, t), middle)
+        if total(above) < count:
+            high = middle
+        else:
+            floor = low = middle
+            if total(above) < 1.3 * count:
+                break
+    return floor
+
+
+@helper
 def _mark_greatest(
     merit: np.ndarray, count: int, heap: np.ndarray, is_member: np.ndarray, size: int
 ) -> None:
     """Make members of the `count` rows of greatest finite merit."""
-    held, floor = 0, -np.inf
+    held, floor = 0, _floor_of_greatest(merit, count, size)
     for t in range(size):
         if not merit[t] > floor:
             continue
@@ -234,7 +261,7 @@ def advance(
     missing, missing_slots = ledger[row_cache.MISSING], ledger[row_cache.MISSING_SLOTS]
     if is_one_block and slots[0] < 0:
         row_cache.admit_all(ledger, len(rows))
-        if formula[0] == tiles.DISTANCE:
+        if formula.form == tiles.DISTANCE:
             return len(rows)
         tiles.fill_square(cache, missing[: len(rows)], rows, panels, formula)
     effort, n_missing, ending = 0, 0, ALL_SOLVED
@@ -274,7 +301,7 @@ def advance(
                 work.beta[m], work.residual[m] = beta[t], excess - (epsilon if is_up else -epsilon)
             if not is_one_block:
                 n_missing = row_cache.admit(ledger, len(cache), work.column, count)
-                if n_missing and formula[0] == tiles.DISTANCE:
+                if n_missing and formula.form == tiles.DISTANCE:
                     break
                 tiles.fill(
                     cache, missing_slots, rows, missing[:n_missing], panels, np.int64(0), formula
@@ -287,7 +314,8 @@ def advance(
             is_whole = count == size and not len(targets)
             inner_tol = 0.99 * tol if is_whole else max(0.5 * tol, 0.1 * gap)
             allowed = min(_STEPS_PER_MEMBER * max(count, 64), max_steps - progress[p, STEPS])
-            steps = optimise(work, cache, count, size_a if count == size else 0, inner_tol, allowed)
+            split, plain_steps = size_a if count == size else 0, size + 100 - progress[p, STEPS]
+            steps = optimise(work, cache, count, split, inner_tol, allowed, plain_steps)
             # No step at all means that single precision can do no better.
             progress[p, STEPS] = progress[p, STEPS] + steps if steps else max_steps
             effort += steps * (count + 128) + 16 * size

@@ -11,6 +11,7 @@ from tuner.scoring.predictions import Predictions
 from tuner.svm import solver, votes
 from tuner.svm.base import KernelMachine, Solution, Targets, dense
 from tuner.svm.gram import Points, Rows
+from tuner.svm.tables import KernelTable
 
 
 class FoldFit(NamedTuple):
@@ -45,15 +46,15 @@ class PreparedFold:
     def __init__(
         self, kind: KernelMachine, train: Any, y: Any, validation: Any, sample_weight: Any = None
     ) -> None:
-        options = {"accept_sparse": "csr", "dtype": np.float64, "input_name": "X"}
-        self._train = Rows.of(dense(check_array(train, **options)))
-        self._validation = Rows.of(dense(check_array(validation, **options)))
+        self._train, self._validation = _checked(train), _checked(validation)
         self.width = self._train.n_features
         y = check_array(column_or_1d(y), ensure_2d=False, dtype=None, input_name="y")
         self._targets = kind.targets_of(y, sample_weight)
         self._factors = UnitDistanceScaler.leading_factors(self._train.matrix).tolist()
 
-    def fit(self, model: KernelMachine, width: int, unit_distance: bool) -> FoldFit:
+    def fit(
+        self, model: KernelMachine, table: KernelTable, width: int, unit_distance: bool
+    ) -> FoldFit:
         """Solve on the first `width` columns, scaled if asked as by `UnitDistanceScaler`.
 
         Both cost nothing here: the solver applies them as it packs its rows.
@@ -61,7 +62,15 @@ class PreparedFold:
         factor = self._factors[width - 1] if unit_distance else 1.0
         points = Points(Rows(self._train.matrix, self._targets.order, width, factor))
         validation = Rows(self._validation.matrix, self._validation.order, width, factor)
-        return FoldFit(model, model.solve(points, self._targets), self._targets, validation)
+        return FoldFit(model, model.solve(points, self._targets, table), self._targets, validation)
+
+
+def _checked(X: Any) -> Rows:
+    """scikit-learn's check is slow to find nothing wrong, so it sees only what is in doubt."""
+    is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"
+    if not (is_plain and np.isfinite(X.sum())):
+        X = dense(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
+    return Rows.of(X)
 
 
 def tie_break(predictions: Predictions, positions: np.ndarray, shares: np.ndarray) -> float:

@@ -13,6 +13,7 @@ from tuner.scoring.predictions import Predictions
 from tuner.svm import solver, votes
 from tuner.svm.base import KernelMachine, Solution, Targets, as_kernel, checked_weights
 from tuner.svm.gram import Gram, Points
+from tuner.svm.tables import KernelTable
 
 #: The way to each scale and back, given the size below which the logarithm is linear.
 _TRANSFORMS: dict[str, tuple[Any, Any]] = {
@@ -81,8 +82,8 @@ class KernelSVR(RegressorMixin, KernelMachine):
         starts = np.array([0, len(kept), len(kept)])
         return Targets(y[kept].astype(np.float64), kept, starts, weights[kept])
 
-    def solve(self, points: Points, targets: Targets) -> Solution:
-        limits, gram = self.limits(), Gram.suited_to(as_kernel(self.kernel), points)
+    def solve(self, points: Points, targets: Targets, table: KernelTable) -> Solution:
+        limits, gram = self.limits(), Gram.suited_to(as_kernel(self.kernel), points, table)
         if not isinstance(self.epsilon, numbers.Real) or not float(self.epsilon) >= 0:
             raise InputError(f"epsilon must be a number, and not negative: {self.epsilon!r}")
         if self.target_transform not in _TRANSFORMS:

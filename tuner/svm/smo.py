@@ -15,6 +15,9 @@ from tuner.svm.lanes import WIDTH, largest, load, maximum, repeat, store, tag_of
 
 BARRED = -1e30  # added to a row's merit to keep it from being chosen, without a branch
 _LEAST_CURVATURE = 1e-12  # stands in where rows are equal or the kernel is indefinite
+# Successive over-relaxation: going past each pair's optimum shortens a long zigzag down a narrow
+# valley. Any factor below 2 still improves the objective.
+_OVERSHOOT = 1.4
 
 
 class WorkingSet(NamedTuple):
@@ -61,11 +64,18 @@ def _mark_bounds(work: WorkingSet, i: int) -> None:
 
 @helper
 def optimise(
-    work: WorkingSet, cache: np.ndarray, size: int, split: int, tol: float, max_steps: int
+    work: WorkingSet,
+    cache: np.ndarray,
+    size: int,
+    split: int,
+    tol: float,
+    max_steps: int,
+    plain_steps: int,
 ) -> int:
     """Improve the first `size` members' betas until within `tol`. Returns the steps taken.
 
     If the members are two runs of neighbouring columns, `split` is where the second starts, else 0.
+    After `plain_steps`, the steps overshoot.
     """
     width = (size + WIDTH - 1) // WIDTH * WIDTH
     stride = width + WIDTH
@@ -109,7 +119,8 @@ def optimise(
         _gather(work, cache, j, size, split, stride)
         curvature = max(own + work.diagonal[j] - 2.0 * gram[i * stride + j], _LEAST_CURVATURE)
         room_i, room_j = work.upper[i] - beta[i], beta[j] - work.lower[j]
-        change = min((top - residual[j]) / curvature, room_i, room_j)
+        reach = 1.0 if step < plain_steps else _OVERSHOOT
+        change = min(reach * (top - residual[j]) / curvature, room_i, room_j)
         # Land exactly on a bound: a hair short of it, the row would count as free.
         beta[i] = work.upper[i] if change == room_i else beta[i] + change
         beta[j] = work.lower[j] if change == room_j else beta[j] - change

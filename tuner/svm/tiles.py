@@ -1,18 +1,20 @@
-"""Compiled squared distances, with the two Gaussian kernels applied while still in registers.
+"""Compiled squared distances, with a kernel applied while still in registers.
 
 Distances are sums of squared differences. The usual matrix product, |x|² + |y|² - 2x·y, cancels
 in single precision and breaks the promise to kernels that equal rows are exactly 0 apart.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tuner.svm.compiler import brief, compiled, helper
 from tuner.svm.lanes import (
+    HAS_WIDE_REGISTERS,
     WIDTH,
     bits_to_exponent,
     load,
+    look_up,
     maximum,
     minimum,
     repeat,
@@ -20,7 +22,20 @@ from tuner.svm.lanes import (
     transpose,
 )
 
-DISTANCE, GAUSSIAN, IMPROVED = range(3)
+#: With `DISTANCE`, NumPy must apply the kernel. `TABLE` is a `tables.KernelTable`'s.
+DISTANCE, GAUSSIAN, IMPROVED, TABLE = range(4)
+
+
+class Formula(NamedTuple):
+    """What to make of a squared distance. Only `_kernel` says which numbers each form reads."""
+
+    form: int
+    rate: float = 0.0
+    p: float = 0.0
+    offset: float = 0.0
+    scale: float = 1.0
+    table: np.ndarray = np.empty((0, 4), np.float32)
+
 
 _ROUNDER = 1.5 * 2**23 + 127  # adding it leaves 127 + the nearest integer in the lowest bits
 _CACHED_VALUES = 32_768  # columns are taken in runs that stay in the processor's level-2 cache
@@ -105,13 +120,30 @@ def _exp2_minus(x: Any, offset: float) -> Any:
 
 
 @helper
-def _kernel(d2: Any, formula: tuple[float, ...]) -> Any:
-    form, rate, p, offset, scale = formula
+def _kernel(d2: Any, formula: Formula) -> Any:
+    form, rate, p, offset, scale, table = formula
+    if form == TABLE:
+        constant, linear, square, cube, place = look_up(table, d2)
+        return ((cube * place + square) * place + linear) * place + constant
     if form == GAUSSIAN:
         return _exp2_minus(d2 * rate, offset)
     if form == IMPROVED:
         return _exp2_minus(minimum(d2 / (d2 + p), 1.0) * rate, offset) * scale
     return d2
+
+
+@helper
+def _add_squares(sums: Any, column: Any, values: Any) -> Any:
+    a, b, c, d = column - values[0], column - values[1], column - values[2], column - values[3]
+    return sums[0] + a * a, sums[1] + b * b, sums[2] + c * c, sums[3] + d * d
+
+
+@helper
+def _store_kernels(out: np.ndarray, starts: Any, column: int, sums: Any, formula: Formula) -> None:
+    store(out, starts[0] + column, _kernel(sums[0], formula))
+    store(out, starts[1] + column, _kernel(sums[1], formula))
+    store(out, starts[2] + column, _kernel(sums[2], formula))
+    store(out, starts[3] + column, _kernel(sums[3], formula))
 
 
 @compiled
@@ -122,32 +154,38 @@ def fill(
     chosen: np.ndarray,
     panels: np.ndarray,
     first_panel: int,
-    formula: tuple[float, ...],
+    formula: Formula,
 ) -> None:
     """Set ``out[slots[i]]`` to the formula of row ``chosen[i]`` with columns from a panel on."""
     n_panels, n_features, _ = panels.shape
     last, stride = len(chosen) - 1, out.shape[1]
-    run = max(1, _CACHED_VALUES // (n_features * WIDTH))
+    run = 2 * max(1, _CACHED_VALUES // (2 * n_features * WIDTH))
     for first in range(first_panel, n_panels, run):
         # Four rows share each load of a panel. Past the end, the last row is done again.
         for a in range(0, len(chosen), 4):
             b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
             row_a, row_b = rows[chosen[a]], rows[chosen[b]]
             row_c, row_d = rows[chosen[c]], rows[chosen[d]]
-            for panel in range(first, min(first + run, n_panels)):
-                sum_a = sum_b = sum_c = sum_d = repeat(0.0)
-                for k in range(n_features):
-                    column = load(panels, (panel * n_features + k) * WIDTH)
-                    gap_a, gap_b = column - row_a[k], column - row_b[k]
-                    gap_c, gap_d = column - row_c[k], column - row_d[k]
-                    sum_a += gap_a * gap_a
-                    sum_b += gap_b * gap_b
-                    sum_c += gap_c * gap_c
-                    sum_d += gap_d * gap_d
-                store(out, slots[a] * stride + panel * WIDTH, _kernel(sum_a, formula))
-                store(out, slots[b] * stride + panel * WIDTH, _kernel(sum_b, formula))
-                store(out, slots[c] * stride + panel * WIDTH, _kernel(sum_c, formula))
-                store(out, slots[d] * stride + panel * WIDTH, _kernel(sum_d, formula))
+            starts = slots[a] * stride, slots[b] * stride, slots[c] * stride, slots[d] * stride
+            panel, end = first, min(first + run, n_panels)
+            while panel < end:
+                is_double = HAS_WIDE_REGISTERS and panel + 1 < end
+                sums = more = (repeat(0.0), repeat(0.0), repeat(0.0), repeat(0.0))
+                at = panel * n_features * WIDTH
+                if is_double:  # twice the sums keep the processor busy while each awaits its last
+                    for k in range(n_features):
+                        values = row_a[k], row_b[k], row_c[k], row_d[k]
+                        sums = _add_squares(sums, load(panels, at + k * WIDTH), values)
+                        more = _add_squares(
+                            more, load(panels, at + (n_features + k) * WIDTH), values
+                        )
+                    _store_kernels(out, starts, (panel + 1) * WIDTH, more, formula)
+                else:
+                    for k in range(n_features):
+                        values = row_a[k], row_b[k], row_c[k], row_d[k]
+                        sums = _add_squares(sums, load(panels, at + k * WIDTH), values)
+                _store_kernels(out, starts, panel * WIDTH, sums, formula)
+                panel += 1 + is_double
 
 
 @helper
@@ -156,7 +194,7 @@ def fill_square(
     every: np.ndarray,
     rows: np.ndarray,
     panels: np.ndarray,
-    formula: tuple[float, ...],
+    formula: Formula,
 ) -> None:
     """The whole Gram matrix for half the sums. `every` counts the rows; `out` is padded square."""
     stride = out.shape[1]

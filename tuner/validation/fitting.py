@@ -15,6 +15,7 @@ from tuner.space import Params
 from tuner.svm import KernelSVC, KernelSVR
 from tuner.svm.base import KernelMachine
 from tuner.svm.prepared import PreparedFold, tie_break
+from tuner.svm.tables import KernelTable
 from tuner.validation.components import LeadingComponents
 from tuner.validation.folds import Folds
 from tuner.validation.rows import private_copy, take
@@ -55,7 +56,8 @@ class FoldFitter:
         # A subclass may fit or predict otherwise.
         if type(base) in (KernelSVC, KernelSVR) and not self._needs_cells:
             svm = base.with_params(self._step.own(settings))
-            return (self._solve(svm, fold, settings) for fold in folds)
+            table = svm.kernel_table()
+            return (self._solve(svm, table, fold, settings) for fold in folds)
         return (self._fit(fold, settings) for fold in folds)
 
     @cached_property
@@ -74,12 +76,14 @@ class FoldFitter:
         model.fit(train, *y, **self._folds.fit_params(self._step, fold))
         return FoldModel(lambda _: model, start, time.perf_counter() - start)
 
-    def _solve(self, svm: KernelMachine, fold: int, settings: Params) -> FoldModel:
+    def _solve(
+        self, svm: KernelMachine, table: KernelTable, fold: int, settings: Params
+    ) -> FoldModel:
         start = time.perf_counter()
         key = (fold, type(svm).__name__, self._folds.signature(settings, self._depth))
         prepared = self._folds.cache.get(key, partial(self._prepare, svm, fold, settings))
         width = self._slice.count(settings, prepared.width) if self._slice else prepared.width
-        fit = prepared.fit(svm, width, self._unit_distance)
+        fit = prepared.fit(svm, table, width, self._unit_distance)
         seconds, predictions = time.perf_counter() - start, fit.predictions()
         smooth = 0.0
         if predictions.classes is not None:

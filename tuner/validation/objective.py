@@ -152,10 +152,9 @@ class CrossValidation:
             return models
         fitted = list(models)
         parts = self._held_back(fitted, settings)
-        truths = [take(self.folds.y, rows) for _, rows in self.folds.splits]
         for fold, part in enumerate(parts):
             others = [n for n in range(len(parts)) if n != fold]
-            truth = np.concatenate([truths[n] for n in others])
+            truth = np.concatenate([self._truths[n] for n in others])
             curve = fit_curve(joined([parts[n] for n in others]), truth)
             fitted[fold] = fitted[fold]._replace(predictions=calibrated(part, curve))
         return fitted
@@ -193,6 +192,10 @@ class CrossValidation:
         )
 
     @cached_property
+    def _truths(self) -> list[Any]:
+        return [take(self.folds.y, rows) for _, rows in self.folds.splits]
+
+    @cached_property
     def _classes(self) -> np.ndarray:
         return np.unique(self.folds.y)
 
@@ -219,7 +222,7 @@ class CrossValidation:
     def _score_fold(self, fitted: FoldModel, fold: int, settings: Params) -> _FoldResult:
         numbers: dict[str, float] = {}
         for part, rows in zip(self._parts, reversed(self.folds.splits[fold]), strict=False):
-            truth = take(self.folds.y, rows)
+            truth = self._truths[fold] if part == "test" else take(self.folds.y, rows)
             for label, metric in self._metrics.items():
                 try:
                     predictions = fitted.predictions

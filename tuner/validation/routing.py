@@ -7,16 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sklearn
-from sklearn.base import ClassifierMixin, is_classifier
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier, is_regressor
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 
 from tuner.errors import InputError, TunerWarning
-from tuner.scoring.metrics import METRICS, Metric
+from tuner.scoring.metrics import CLASSIFICATION, METRICS, Metric
+from tuner.svm import KernelSVC
 
-#: Ours are much quicker than scikit-learn's scorers of these names, and give the same.
-_QUICK_METRICS = ("accuracy", "balanced_accuracy")
+# For these names ours are much quicker than scikit-learn's scorers, and give the same.
+_RATIOS = ("f1", "precision", "recall", "jaccard")
+_QUICK_METRICS = (
+    "accuracy", "balanced_accuracy", "matthews_corrcoef",
+    *(f"{name}_{average}" for name in _RATIOS for average in ("macro", "micro", "weighted")),
+    "r2", "neg_mean_squared_error", "neg_root_mean_squared_error", "neg_mean_absolute_error",
+)  # fmt: skip
 
 
 class Routes(NamedTuple):
@@ -103,10 +109,21 @@ def _by_label(scoring: Any) -> Mapping[str, Any]:
 
 def _metric(estimator: Any, scoring: Any, scorer: Any, y: Any) -> Metric:
     model = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
-    if scoring is None and getattr(type(model), "score", None) is ClassifierMixin.score:
-        scoring = "accuracy"
-    if scoring in _QUICK_METRICS and is_classifier(estimator) and np.ndim(y) == 1:
-        return METRICS[scoring]
+    if scoring is None:
+        usual = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}
+        scoring = usual.get(getattr(type(model), "score", None))
+    metric = METRICS.get(scoring) if isinstance(scoring, str) and np.ndim(y) == 1 else None
+    has_task = is_classifier if metric and metric.task == CLASSIFICATION else is_regressor
+    if metric and has_task(estimator):
+        if scoring in _QUICK_METRICS:
+            return metric
+        # scikit-learn's positive class is the label 1, or for an AUC the greater of any two.
+        classes = np.unique(y).tolist() if metric.is_one_sided else []
+        if len(classes) == 2 and scoring in _RATIOS and 1 in classes:
+            return metric.replace(positive=1)
+        is_ranked = scoring == "roc_auc" or (scoring == "average_precision" and classes[-1] == 1)
+        if len(classes) == 2 and is_ranked and type(model) is KernelSVC:
+            return metric.replace(positive=classes[1])
     return Metric.of_scorer(scorer, "score")
 
 
