@@ -23,6 +23,7 @@ from tuner.errors import InputError, listing
 SCALINGS = ("balanced", "standard", "minmax", "none")
 MAX_CATEGORIES = 500  # per text column; rarer values are treated as unseen
 _BLOCK_ROWS = 4096
+_NARROW = 1000  # features
 _FLOATS = (np.float64, np.float32)
 
 
@@ -97,7 +98,7 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
             centred = X - self.mean_
             scatter = centred @ centred.T
         else:
-            scatter = sum(block.T @ block for _, block in self._centred_blocks(X))
+            scatter = sum((part.T @ part).astype(float) for _, part in self._centred_blocks(X))
         values, vectors = np.linalg.eigh(scatter)
         values, vectors = values[::-1][:count], np.ascontiguousarray(vectors.T[::-1][:count])
         is_real = values > max(values[0], 0) * 1e-14
@@ -116,14 +117,15 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         return self._scores(validate_data(self, X, dtype=_FLOATS, reset=False))
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        scores = np.empty((len(X), len(self.components_)))
+        scores, axes = np.empty((len(X), len(self.components_))), self.components_.T
         for rows, block in self._centred_blocks(X):
-            np.matmul(block, self.components_.T, out=scores[rows])
+            scores[rows] = block @ axes.astype(block.dtype, copy=False)
         return scores
 
     def _centred_blocks(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """In double precision, without a copy of the whole."""
-        return ((rows, X[rows] - self.mean_) for rows in row_blocks(len(X)))
+        """Without a copy of the whole. Rows of single precision stay so, unless they are wide."""
+        mean = self.mean_.astype(X.dtype) if X.shape[1] <= _NARROW else self.mean_
+        return ((rows, X[rows] - mean) for rows in row_blocks(len(X)))
 
     @property
     def _n_features_out(self) -> int:

@@ -1,4 +1,4 @@
-"""A column of categories as features: indicators of the common ones, and means of the target."""
+"""A column of categories as features: indicators of the common ones or a code, and means of the target."""
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,24 @@ def indicators(positions: np.ndarray, n_known: int) -> np.ndarray:
     if n_known == 2:  # one feature does, with an unseen value halfway
         return np.where(positions < 0, 0.5, positions)[:, None]
     return np.float32(0.5) * (positions[:, None] == np.arange(min(n_known, MOST_INDICATORS)))
+
+
+def by_target(column: pd.Series, known: list[str], targets: np.ndarray) -> list[str]:
+    """In the order of their mean targets, in which a tree can part the high from the low at once.
+
+    Several classes' means are taken along the direction in which they differ most.
+    """
+    positions = positions_of(column, known)
+    means = target_means(positions, len(known), targets)[:-1]
+    counts = np.bincount(positions, minlength=len(known))
+    direction = np.linalg.svd(means * np.sqrt(counts)[:, None], full_matrices=False)[2][0]
+    return [known[n] for n in np.argsort(means @ direction, kind="stable")]
+
+
+def codes(positions: np.ndarray, n_known: int) -> np.ndarray:
+    """One feature. An unseen value goes among the middling, or if there are many, the rare."""
+    unseen = n_known if n_known > MOST_INDICATORS else (n_known - 1) / 2
+    return np.where(positions < 0, unseen, positions)[:, None]
 
 
 def target_means(positions: np.ndarray, n_known: int, targets: np.ndarray) -> np.ndarray:

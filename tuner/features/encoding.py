@@ -12,7 +12,7 @@ from tuner.features import categories, cuts
 from tuner.features.targets import Target
 from tuner.preprocessing import as_table, numbers_in, positions_of, row_blocks, text_columns
 
-ENCODINGS = ("scaled", "ranks", "steps", "splits")
+ENCODINGS = ("scaled", "ranks", "steps", "splits", "codes")
 _RANK_KNOTS = 65
 _SPLITS_SPREAD = 0.3  # of that of all other features together
 _SPREAD_ROWS = 10_000
@@ -26,9 +26,10 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    encoding : "scaled", "ranks", "steps" or "splits"
+    encoding : "scaled", "ranks", "steps", "splits" or "codes"
         What a number becomes: itself on a common scale; its rank; itself and a ramp from 0 to 1
         between each two of its quantiles; or those and the splits of a few decision trees.
+        "codes" is for trees: it is "scaled", with one number for a category instead of indicators.
     random_state : int
 
     The target is needed for "splits", and for columns of over 40 categories. Floating-point
@@ -59,6 +60,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         self.categories_ = {
             name: categories.known_categories(table[name]) for name in text_columns(table)
         }
+        if self.encoding == "codes" and target is not None:
+            self._order_categories(table, target)
         numbers = numbers_in(table, self.categories_)
         scaled = self._fit_numbers(numbers)
         others, sources = self._marks_and_categories(
@@ -74,6 +77,12 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             self._fit_splits(scaled, others, target, random)
         self.names_ = self._names(sources)
         return self._frame(scaled, others, table)
+
+    def _order_categories(self, table: pd.DataFrame, target: Target) -> None:
+        """Many categories stay in the order of their counts: their means would be mostly noise."""
+        for name, known in self.categories_.items():
+            if len(known) <= categories.MOST_INDICATORS:
+                self.categories_[name] = categories.by_target(table[name], known, target.values)
 
     def _fit_splits(
         self, scaled: np.ndarray, others: np.ndarray, target: Target, random: np.random.Generator
@@ -102,6 +111,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         """The most features that it would make of a table, beside a bounded number of cuts."""
         counts = [table[name].nunique(dropna=False) for name in text_columns(table)]
         most = categories.MOST_INDICATORS + categories.MOST_MEANS
+        if self.encoding == "codes":
+            counts = [1 + categories.MOST_MEANS * (n > categories.MOST_INDICATORS) for n in counts]
         return int(table.shape[1] + sum(min(count, most) - 1 for count in counts))
 
     def _fit_numbers(self, numbers: np.ndarray) -> np.ndarray:
@@ -150,8 +161,9 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         """The features that every encoding has, and the column of each."""
         numeric = self._numeric_names()
         blocks, sources = [0.5 * np.isnan(numbers[:, self.gaps_])], [numeric[n] for n in self.gaps_]
+        encode = categories.codes if self.encoding == "codes" else categories.indicators
         for name, known in self.categories_.items():
-            block = categories.indicators(positions_of(table[name], known), len(known))
+            block = encode(positions_of(table[name], known), len(known))
             blocks.append(np.hstack([block, means[name]]) if name in means else block)
             sources += [name] * blocks[-1].shape[1]
         return np.hstack(blocks, dtype=np.float32), sources

@@ -47,7 +47,7 @@ def untuned_svm(task: str, rival: ModelSpace) -> ModelSpace:
 def untuned_boosting(task: str, n_features: int) -> ModelSpace:
     """Very many features, such as pixels, would take minutes, so it gets their components."""
     model = BoostingRegressor() if task == REGRESSION else BoostingClassifier()
-    steps: list[tuple[str, Any]] = [("encoder", ColumnEncoder("scaled"))]
+    steps: list[tuple[str, Any]] = [("encoder", ColumnEncoder("codes"))]
     if n_features > _MOST_FEATURES:
         steps = [("columns", TableEncoder()), ("pca", PrincipalComponents(_COMPONENTS))]
     return _baseline("untuned boosting", *steps, ("model", model))

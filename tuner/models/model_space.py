@@ -50,6 +50,7 @@ class ModelSpace(Mapping[str, Range]):
     #: How to search it: the first candidates, the usual numbers of trials and of picks for a blend,
     #: and whether the winner is chosen with the help of a smooth loss.
     starts: Sequence[Params] = ()
+    large_starts: Sequence[Params] = ()  # before those, if the search is of a sample
     trials: int = 600
     ensemble: int = 1
     chooses_smoothly: bool = False

@@ -14,8 +14,8 @@ from tuner.space import Choice, Integer, Range, Real
 
 _TASK_KEYS = ("model", "parameters")
 _KEYS = (
-    "description", "steps", *_TASK_KEYS, CLASSIFICATION, REGRESSION, "include", "start", "trials",
-    "ensemble", "smooth_choice", "component_share",
+    "description", "steps", *_TASK_KEYS, CLASSIFICATION, REGRESSION, "include", "start",
+    "large_start", "trials", "ensemble", "smooth_choice", "component_share",
 )  # fmt: skip
 _RANGE_KEYS = {
     "real": ("low", "high", "log", "step"),
@@ -62,7 +62,8 @@ def _model(path: Path, content: dict[str, Any], task: str) -> ModelSpace:
         raise InputError(f"component_share must be above 0 and at most 1, not {share!r}")
     return model.replace(
         component_share=share,
-        starts=_starts(content, model),
+        starts=_starts(content, "start", model),
+        large_starts=_starts(content, "large_start", model),
         trials=_of_type(content, "trials", model.trials),
         ensemble=_of_type(content, "ensemble", 1),
         chooses_smoothly=_of_type(content, "smooth_choice", False),
@@ -70,7 +71,7 @@ def _model(path: Path, content: dict[str, Any], task: str) -> ModelSpace:
 
 
 def _combined(path: Path, content: dict[str, Any], shares: dict[str, Any], task: str) -> ModelSpace:
-    if content.keys() & {"steps", "start", CLASSIFICATION, REGRESSION, *_TASK_KEYS}:
+    if content.keys() & {"steps", "start", "large_start", CLASSIFICATION, REGRESSION, *_TASK_KEYS}:
         raise InputError("a file with include has no model, steps, parameters or start of its own")
     parts = []
     for name, share in shares.items():
@@ -85,17 +86,17 @@ def _combined(path: Path, content: dict[str, Any], shares: dict[str, Any], task:
     return parts[0][0].replace(name=path.stem, parts=parts)
 
 
-def _starts(content: dict[str, Any], model: ModelSpace) -> list[dict[str, Any]]:
+def _starts(content: dict[str, Any], key: str, model: ModelSpace) -> list[dict[str, Any]]:
     """A start may also name the other task's parameters."""
     tables = [content, *(content.get(task, {}) for task in (CLASSIFICATION, REGRESSION))]
     names = {name for table in tables for name in table.get("parameters", {})}
     starts = []
-    for start in _of_type(content, "start", []):
+    for start in _of_type(content, key, []):
         if not isinstance(start, dict):
-            raise InputError("start must be a list of tables, each under [[start]]")
+            raise InputError(f"{key} must be a list of tables, each under [[{key}]]")
         for name, value in start.items():
             if name not in names or (name in model and model[name].code_of(_value(value)) is None):
-                raise InputError(f"start: {name} = {value!r} is in no range of the space")
+                raise InputError(f"{key}: {name} = {value!r} is in no range of the space")
         starts.append({name: _value(value) for name, value in start.items()})
     return starts
 

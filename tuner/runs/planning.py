@@ -90,9 +90,10 @@ class Plan(NamedTuple):
         """The same search, on a later round's rows."""
         problem = self.whole.reduced(later.n_rows, later.n_folds, self.options.seed)
         parts = {
-            name: _validation(problem, earlier.model, earlier.keeps_predictions)
-            for name, earlier in self.objective.parts.items()
+            name: _validation(problem, own.model) for name, own in self.objective.parts.items()
         }
+        for validation in parts.values():  # a second fit, for the winner's calibration, is dear now
+            validation.keeps_predictions = True
         return self._replace(problem=problem, objective=Objective(parts, self.objective.names))
 
 
@@ -110,7 +111,8 @@ def plan_search(whole: Problem, model: ModelSpace, options: Options) -> Plan:
         validation = validations[part.name] = _validation(problem, _suited(whole, part, options))
         space, own_notices = checked_space(validation)
         notices += [*part.notices, *own_notices]
-        optimizer = _optimizer(space, validation.model.starts, options)
+        large_starts = part.large_starts if len(rounds) > 1 else ()
+        optimizer = _optimizer(space, [*large_starts, *part.starts], options)
         cost = partial(_cost, problem, validation.model, _width(problem, validation.model), share)
         parts[part.name] = Part(optimizer, cost)
     # Other metrics than those of predicted classes are smooth already.
@@ -120,7 +122,7 @@ def plan_search(whole: Problem, model: ModelSpace, options: Options) -> Plan:
     is_smoothed &= all(has_evidence(v.model.estimator[-1]) for v in validations.values())
     for validation in validations.values():
         validation.keeps_predictions = is_smoothed or options.ensemble != 1
-    description, names, starts = model.description, {}, optimizer.initial[:1]
+    description, names, pinned = model.description, {}, optimizer.initial[:1]
     if model.parts:
         optimizer = Portfolio(parts)
         description = {
@@ -130,7 +132,7 @@ def plan_search(whole: Problem, model: ModelSpace, options: Options) -> Plan:
             }
             for name, part in parts.items()
         } | {"shares": [share for _, share in model.parts]}
-        names, starts = optimizer.names, optimizer.first_starts()
+        names, pinned = optimizer.names, optimizer.first_starts()
     positive = metric.positive if metric.is_one_sided or options.positive is not None else None
     identity = identity_of(optimizer, scoring=metric.name, positive=positive, prune=options.prune)
     identity |= {"pipeline": description, "fingerprint": whole.fingerprint}
@@ -139,17 +141,13 @@ def plan_search(whole: Problem, model: ModelSpace, options: Options) -> Plan:
     objective = Objective(validations, names)
     return Plan(
         problem, whole, rounds, options, model, objective, optimizer, identity, notices,
-        is_smoothed, starts,
+        is_smoothed, pinned,
     )  # fmt: skip
 
 
-def _validation(
-    problem: Problem, model: ModelSpace, keeps_predictions: bool = False
-) -> CrossValidation:
+def _validation(problem: Problem, model: ModelSpace) -> CrossValidation:
     X, y, metrics = problem.train.X, problem.train.y, {"score": problem.metric}
-    validation = CrossValidation(model, X, y, problem.splits, metrics, allows_cells=True)
-    validation.keeps_predictions = keeps_predictions
-    return validation
+    return CrossValidation(model, X, y, problem.splits, metrics, allows_cells=True)
 
 
 def _suited(problem: Problem, model: ModelSpace, options: Options) -> ModelSpace:

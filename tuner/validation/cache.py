@@ -41,6 +41,10 @@ class Cache:
                 self._in_progress.pop(key, None)
         return value
 
+    def is_busy(self, key: Hashable) -> bool:
+        """Whether `get` would have to wait for another thread."""
+        return key in self._in_progress
+
     def clear(self) -> None:
         with self._lock:
             self._entries.clear()

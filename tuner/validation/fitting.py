@@ -80,8 +80,8 @@ class FoldFitter:
         self, svm: KernelMachine, table: KernelTable, fold: int, settings: Params
     ) -> FoldModel:
         start = time.perf_counter()
-        key = (fold, type(svm).__name__, self._folds.signature(settings, self._depth))
-        prepared = self._folds.cache.get(key, partial(self._prepare, svm, fold, settings))
+        key = type(svm).__name__, self._folds.signature(settings, self._depth)
+        prepared = self._folds.cached(fold, key, partial(self._prepare, svm, settings))
         width = self._slice.count(settings, prepared.width) if self._slice else prepared.width
         fit = prepared.fit(svm, table, width, self._unit_distance)
         seconds, predictions = time.perf_counter() - start, fit.predictions()
@@ -90,7 +90,7 @@ class FoldFitter:
             smooth = tie_break(predictions, *self._truth(fold, predictions.classes))
         return FoldModel(fit.estimator, start, seconds, predictions, smooth, fit.cap_message)
 
-    def _prepare(self, svm: KernelMachine, fold: int, settings: Params) -> PreparedFold:
+    def _prepare(self, svm: KernelMachine, settings: Params, fold: int) -> PreparedFold:
         train, y, validation, _ = self._folds.after(fold, settings, self._depth, keep=False)
         return PreparedFold(svm, train, y, validation, **self._folds.fit_params(self._step, fold))
 

@@ -1,11 +1,12 @@
 """Each fold's rows after a pipeline's leading steps, computed once and kept within a budget."""
 
 import copy
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from tuner.space import Params
 from tuner.validation.cache import Cache
 from tuner.validation.rows import count_rows, take, take_aligned, take_columns
 from tuner.validation.steps import FoldData, Step
+
+T = TypeVar("T")
 
 #: Megabytes of transformed folds that each worker process may keep.
 CACHE_SIZE = 512
@@ -68,7 +71,7 @@ class Folds:
             return self._split(fold, *self._all_rows(settings, depth))
         step = self.steps[depth - 1]
 
-        def compute() -> FoldData:
+        def compute(fold: int) -> FoldData:
             # The input of a step that no candidate changes will not be wanted again.
             before = self.after(fold, settings, depth - 1, keep=bool(step.searched))
             if step.transform_only:
@@ -76,22 +79,31 @@ class Folds:
             return step.apply(before, settings, self.fit_params(step, fold))
 
         if step.is_trivial:
-            return compute()
-        return self.cache.get((fold, self.signature(settings, depth)), compute, keep=keep)
+            return compute(fold)
+        return self.cached(fold, self.signature(settings, depth), compute, keep=keep)
+
+    def cached(self, fold: int, key: Hashable, compute: Callable[[int], T], keep: bool = True) -> T:
+        """A fold's value. Instead of waiting for another thread, this one does a later fold's."""
+        for later in range(fold + 1, len(self.splits) if keep else 0):
+            if not self.cache.is_busy((fold, key)):
+                break
+            if not self.cache.is_busy((later, key)):
+                with suppress(Exception):  # that fold's turn will meet the same error
+                    self.cache.get((later, key), partial(compute, later))
+        return self.cache.get((fold, key), partial(compute, fold), keep=keep)
 
     def _apply_shared_fit(
         self, data: FoldData, fold: int, settings: Params, depth: int
     ) -> FoldData:
         """For a step that is fitted once for all values of some of its parameters."""
         step = self.steps[depth - 1]
-        key = (
-            fold,
-            self.signature(settings, depth - 1),
-            step.signature(settings, step.transform_only),
-        )
-        shared = self.cache.get(
-            key, lambda: step.build(settings).fit(data.train, data.y, **self.fit_params(step, fold))
-        )
+        key = self.signature(settings, depth - 1), step.signature(settings, step.transform_only)
+
+        def fit(wanted: int) -> Any:
+            rows = data if wanted == fold else self.after(wanted, settings, depth - 1)
+            return step.build(settings).fit(rows.train, rows.y, **self.fit_params(step, wanted))
+
+        shared = self.cached(fold, key, fit)
         fitted, own = copy.copy(shared), step.build(settings)
         fitted.set_params(**{name: getattr(own, name) for name in own.transform_only})
         kept = None if data.fitted is None else (*data.fitted, fitted)

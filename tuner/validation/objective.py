@@ -24,10 +24,13 @@ from tuner.space import Params
 from tuner.svm import KernelSVC
 from tuner.svm.base import KernelMachine
 from tuner.validation import components
+from tuner.validation.cache import Cache
 from tuner.validation.fitting import FoldFitter, FoldModel
 from tuner.validation.folds import Folds, Split
 from tuner.validation.rows import private_copy, take
 from tuner.validation.steps import steps_of
+
+_PREDICTIONS_SIZE = 128  # megabytes
 
 
 class _FoldResult(NamedTuple):
@@ -74,8 +77,9 @@ class CrossValidation:
         )  # fmt: skip
         self._fitter = FoldFitter(self.folds, self.model_step, metrics[goal], allows_cells)
         self._cold = list(range(len(splits)))
-        #: Whether trials leave their predictions in the cache, for `out_of_fold` to find.
+        #: Whether trials leave their predictions for `out_of_fold` to find.
         self.keeps_predictions = False
+        self._predictions = Cache(_PREDICTIONS_SIZE)  # apart, or large folds would crowd them out
 
     @property
     def prefers(self) -> str:
@@ -122,7 +126,7 @@ class CrossValidation:
                     return Outcome(math.nan, tuple(scores), -shortfall, "pruned", reason)
                 stopping.check()
         if kept:
-            self.folds.cache.get(
+            self._predictions.get(
                 self._key(settings), lambda: joined(self._held_back(kept, settings))
             )
         cap_message = max(result.cap_message for result in results)
@@ -162,7 +166,7 @@ class CrossValidation:
     def out_of_fold(self, params: Params) -> Predictions:
         """A candidate's predictions for the validation rows of one fold after another."""
         settings = self.model.translate(params)
-        predictions = self.folds.cache.get(
+        predictions = self._predictions.get(
             self._key(settings),
             lambda: joined(self._held_back(self._fitter.fit_each(settings), settings)),
         )
