@@ -73,3 +73,11 @@ def test_mistakes_are_named():
         ColumnEncoder("bins").fit(X)
     with pytest.raises(InputError, match="requires y"):
         ColumnEncoder("splits").fit(X)
+
+
+def test_codes_put_categories_in_the_order_of_their_targets():
+    levels = {"b": 0.0, "d": 1.0, "a": 2.0, "c": 3.0}
+    table = pd.DataFrame({"kind": list(levels) * 30})
+    encoder = ColumnEncoder("codes").fit(table, table["kind"].map(levels))
+    codes = encoder.transform(pd.DataFrame({"kind": [*levels, "new"]})).to_numpy().ravel().tolist()
+    assert codes in ([0, 1, 2, 3, 1.5], [3, 2, 1, 0, 1.5])

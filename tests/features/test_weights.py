@@ -56,3 +56,11 @@ def test_strengths_share_one_fit_per_fold_and_score_as_in_grid_search(monkeypatc
 @parametrize_with_checks([ColumnWeights(), ColumnWeights(n_mixtures=2)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_many_rows_show_a_column_whose_effect_is_too_fine_for_a_few():
+    random = np.random.default_rng(0)
+    X = random.uniform(size=(30_000, 4))
+    y = np.sin(40 * X[:, 0]) * np.sin(40 * X[:, 1]) + X[:, 2] + 0.1 * random.normal(size=len(X))
+    weights = ColumnWeights().fit(X, y).weights_
+    assert weights[:2].min() > 3 * weights[2:].max()

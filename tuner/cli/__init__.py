@@ -1,5 +1,6 @@
 """The command line: arguments and printing, nothing else."""
 
+import gc
 import logging
 import signal
 import sys
@@ -29,6 +30,8 @@ for command in (
 
 
 def main() -> None:
+    # Imports make many lasting objects, which the collector would go through again and again.
+    gc.set_threshold(50_000, 10, 20)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.showwarning = _show_warning
     warnings.filterwarnings("ignore", "The number of unique classes")  # the readers judge that
@@ -38,7 +41,9 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if not sys.stdout.isatty():  # a file gets what --out would, whatever the code page
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:] or ["--help"]))
+    status = run(sys.argv[1:] or ["--help"])
+    gc.freeze()  # and once more as Python exits
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:

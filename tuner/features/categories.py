@@ -1,4 +1,4 @@
-"""A column of categories as features: indicators of the common ones or a code, and means of the target."""
+"""A column of categories as features: indicators or a code, and means of the target."""
 
 import numpy as np
 import pandas as pd
