@@ -48,6 +48,12 @@ def test_the_work_grows_about_as_the_rows():
     assert sizes[1] <= 2 * 8 * sizes[0]
 
 
+def test_rows_of_many_dimensions_are_cut_less():
+    X = np.random.default_rng(0).normal(size=(1500, 60))
+    sizes = [len(CellSVR(KernelSVR()).fit(rows, X[:, 0]).cells_) for rows in (X, X[:, :2])]
+    assert sizes == [1, 8]
+
+
 def test_copies_of_rows_and_cells_of_one_class():
     X = np.repeat([[0.0, 0.0], [1.0, 0.0], [5.0, 5.0]], 2000, axis=0)
     y = np.concatenate([np.zeros(2000), np.arange(2000) % 10 > 0, np.full(2000, 2)])

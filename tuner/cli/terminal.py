@@ -117,7 +117,7 @@ class Progress(Observer):
             from rich.console import Console
 
             text = progress.TextColumn("{task.description}", markup=False)
-            columns = progress.BarColumn(20), text, progress.TimeElapsedColumn()
+            columns = progress.BarColumn(12), text, progress.TimeElapsedColumn()
             self._bar = progress.Progress(
                 *columns, console=Console(stderr=True), refresh_per_second=5, redirect_stdout=False
             )
@@ -144,7 +144,7 @@ class Progress(Observer):
     def _status(self) -> str:
         text, now = f"{self._done}/{self._total} {self._unit}", time.monotonic()
         if self._best > -math.inf:
-            text += f", best {self._scoring} {self._formatted(self._best)}"
+            text += f", best {self._formatted(self._best)}"
         if 1 < self._done < self._total:  # the first step also does the work that all share
             left = (now - self._started) * (self._total - self._done) / self._done
             text += f", about {_duration(min(left, self._deadline - now))} left"

@@ -25,16 +25,21 @@ CELL_ROWS = 4000  # in its two largest classes, since classes are solved in pair
 _MOST_ROWS = 20_000  # in all of its classes
 _HALF = 0.55  # of the rows go to each side of a cut
 _DIRECTION_ROWS = 1000
+#: If the leading direction holds less of the variance than this, a cut parts many rows from their
+#: neighbours. Cells then grow as the square of the shortfall, up to so many times.
+_CLEAR_DIRECTION, _MOST_GROWTH = 0.2, 4
 #: Denser rows want a narrower kernel, so a cell is magnified by this power of how much smaller it
 #: is than the whole. Settings that were found on a sample then suit it.
 _ZOOM = 0.75
 _SURE = 1.5  # the margin of a cell's only class, and against a class that it lacks
 
 
-def fits_one_cell(y: np.ndarray, has_classes: bool) -> bool:
-    if len(y) <= CELL_ROWS or len(y) > _MOST_ROWS or not has_classes:
-        return len(y) <= CELL_ROWS
-    return bool(np.sort(np.unique(y, return_counts=True)[1])[-2:].sum() <= CELL_ROWS)
+def fits_one_cell(y: np.ndarray, has_classes: bool, growth: float = 1) -> bool:
+    """With `growth`, a cell may be so many times its usual size."""
+    most = growth * CELL_ROWS
+    if len(y) <= most or len(y) > growth * _MOST_ROWS or not has_classes:
+        return len(y) <= most
+    return bool(np.sort(np.unique(y, return_counts=True)[1])[-2:].sum() <= most)
 
 
 def in_cells(model: Any, y: np.ndarray) -> Any:
@@ -76,9 +81,10 @@ class Cells(BaseEstimator):
             stopping.check()
             rows = pending.pop()
             is_pure = (y[rows] == y[rows[0]]).all()
-            is_cell.append(is_pure or fits_one_cell(y[rows], is_classifier(self)))
+            direction, growth = _leading_direction(X[rows[:_DIRECTION_ROWS]])
+            is_cell.append(is_pure or fits_one_cell(y[rows], is_classifier(self), growth))
             if not is_cell[-1]:
-                cut, lower, upper = _halve(X, rows)
+                cut, lower, upper = _halve(X, rows, direction)
                 cuts.append(cut)
                 pending += [upper, lower]
             elif is_pure:
@@ -123,10 +129,16 @@ def _zoom(rows: np.ndarray, unit: float, power: float) -> float:
     return float(min(UnitDistanceScaler.factor_for(rows) / unit, 1e3) ** power)
 
 
-def _halve(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _leading_direction(some: np.ndarray) -> tuple[np.ndarray, float]:
+    """The direction, and how much a cell of such rows may grow."""
+    some = some - some.mean(axis=0)
+    _, (length,), (direction,) = randomized_svd(some, 1, n_oversamples=3, n_iter=4, random_state=0)
+    shortfall = _CLEAR_DIRECTION * np.square(some).sum() / (length**2 or 1)
+    return direction, float(np.clip(shortfall**2, 1, _MOST_GROWTH))
+
+
+def _halve(X: np.ndarray, rows: np.ndarray, direction: np.ndarray) -> tuple[np.ndarray, ...]:
     """A cut, and the rows of its two sides. `rows` are in random order, and stay so."""
-    some = X[rows[:_DIRECTION_ROWS]]
-    direction = randomized_svd(some - some.mean(axis=0), 1, n_oversamples=3, random_state=0)[2][0]
     parts = np.array_split(rows, 1 + len(rows) // _DIRECTION_ROWS)  # to copy little at a time
     places = np.concatenate([X[part] @ direction for part in parts])
     order, count = np.argsort(places, kind="stable"), int(_HALF * len(rows))

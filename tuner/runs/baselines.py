@@ -7,19 +7,22 @@ from typing import NamedTuple
 from tuner.models import baseline
 from tuner.models.model_space import ModelSpace
 from tuner.runs.clock import Clock
-from tuner.runs.planning import Plan, plan_search
+from tuner.runs.planning import Plan, plan_search, width
 from tuner.runs.refitting import fit_selection
+from tuner.runs.schedule import SAMPLE_ROWS
 from tuner.runs.selection import alone
 from tuner.runs.tuning import held_out_score
 from tuner.study.workers import in_time
 
+_MOST_VALUES = 40_000_000  # rows x encoded features; more would take longer than the search
+
 
 class Baseline(NamedTuple):
-    """Without a score, `trouble` says why."""
+    """`notice` says why it has no score, or what the score lacks."""
 
     name: str
     score: float | None
-    trouble: str = ""
+    notice: str = ""
 
 
 def baseline_calls(rival: Plan, clock: Clock) -> Sequence[Callable[[], Baseline]]:
@@ -35,7 +38,7 @@ def baseline_calls(rival: Plan, clock: Clock) -> Sequence[Callable[[], Baseline]
 
 def _score_in_time(rival: Plan, model: ModelSpace, clock: Clock) -> Baseline:
     (done,) = in_time([partial(_score, rival, model)], 1, clock.ends_fits)
-    return done or Baseline(model.name, None, "the time limit was reached")
+    return done or Baseline(model.name, None, "has no score: the time limit was reached")
 
 
 def _score(rival: Plan, model: ModelSpace) -> Baseline:
@@ -43,7 +46,9 @@ def _score(rival: Plan, model: ModelSpace) -> Baseline:
     try:
         baseline.check_affordable(model, len(problem.train.schema.classes or ()))
         plan = plan_search(problem, model, options)
-        pipeline = fit_selection(plan, alone(plan, {}), problem.train)
-        return Baseline(model.name, held_out_score(problem, pipeline)[1])
+        n_rows = max(SAMPLE_ROWS, _MOST_VALUES // width(problem, plan.objective.first.model))
+        pipeline = fit_selection(plan, alone(plan, {}), problem.sample(n_rows, options.seed))
+        notice = f"was fitted on only {n_rows:,} rows" if n_rows < len(problem.train) else ""
+        return Baseline(model.name, held_out_score(problem, pipeline)[1], notice)
     except (ValueError, MemoryError) as error:  # the search's own result must not be lost to it
-        return Baseline(model.name, None, str(error) or "out of memory")
+        return Baseline(model.name, None, f"has no score: {str(error) or 'out of memory'}")

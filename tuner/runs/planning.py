@@ -113,7 +113,7 @@ def plan_search(whole: Problem, model: ModelSpace, options: Options) -> Plan:
         notices += [*part.notices, *own_notices]
         large_starts = part.large_starts if len(rounds) > 1 else ()
         optimizer = _optimizer(space, [*large_starts, *part.starts], options)
-        cost = partial(_cost, problem, validation.model, _width(problem, validation.model), share)
+        cost = partial(_cost, problem, validation.model, width(problem, validation.model), share)
         parts[part.name] = Part(optimizer, cost)
     # Other metrics than those of predicted classes are smooth already.
     is_smoothed = (
@@ -162,7 +162,7 @@ def _suited(problem: Problem, model: ModelSpace, options: Options) -> ModelSpace
         raise InputError(f"the scoring {metric.name} needs {metric.needs}, which this model lacks")
     if options.ensemble != 1 and train.schema.classes and not has_evidence(model.estimator[-1]):
         raise InputError("--ensemble needs a model that gives margins or probabilities")
-    check_size(len(train) + len(problem.test), _width(problem, model), "encoded features")
+    check_size(len(train) + len(problem.test), width(problem, model), "encoded features")
     return model
 
 
@@ -174,15 +174,17 @@ def _optimizer(space: Space, starts: Sequence[Params], options: Options) -> Opti
     )  # fmt: skip
 
 
-def _cost(problem: Problem, model: ModelSpace, width: int, share: float, params: Params) -> float:
+def _cost(
+    problem: Problem, model: ModelSpace, n_features: int, share: float, params: Params
+) -> float:
     """Roughly the microseconds of one fit, counted from sizes so that every run agrees."""
     n_rows, estimator = len(problem.train), model.build(params)[-1]
     if hasattr(estimator, "work"):
-        return estimator.work(n_rows, width, len(problem.train.schema.classes or ())) / share
+        return estimator.work(n_rows, n_features, len(problem.train.schema.classes or ())) / share
     return (1000 + 0.002 * n_rows**2) / share  # as an SVM's
 
 
-def _width(problem: Problem, model: ModelSpace) -> int:
+def width(problem: Problem, model: ModelSpace) -> int:
     """The number of features, once any text is encoded."""
     encoder, train = model.estimator[0], problem.train
     return encoder.width_for(train.X) if hasattr(encoder, "width_for") else train.n_features

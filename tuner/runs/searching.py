@@ -111,7 +111,7 @@ def _own_space(manifest: dict[str, Any]) -> str | None:
 def _with_baselines(verdict: Verdict, clock: Clock, observer: Observer) -> Tuned:
     """The winner and the baselines are fitted side by side."""
     calls: list[Any] = [partial(conclude, verdict, clock), *baseline_calls(verdict.plan, clock)]
-    observer.phase(len(calls), "final fits, of the winner and the baselines")
+    observer.phase(len(calls), "final fits: the winner and the baselines")
     done = {}
     for position, value in as_they_end(calls, verdict.plan.options.jobs):
         done[position] = value
@@ -120,7 +120,7 @@ def _with_baselines(verdict: Verdict, clock: Clock, observer: Observer) -> Tuned
     result, baselines = tuned.result, (constant, svm, boosting)
     result["baselines"] = {name: score for name, score, _ in baselines}
     result["baseline"], result["baseline_score"] = svm.name, svm.score
-    result["notices"] += [f"{name} has no score: {why}" for name, _, why in baselines if why]
+    result["notices"] += [f"{name} {notice}" for name, _, notice in baselines if notice]
     return tuned
 
 
