@@ -16,6 +16,7 @@ SECTIONS = {
     "tuners": searches.tuners,
     "drop-in": searches.drop_in,
     "scaling": searches.scaling,
+    "parity": searches.parity,
     "loop": library.loop,
     "fit": library.fit,
     "floor": library.floor,
@@ -23,6 +24,7 @@ SECTIONS = {
     "files": library.files,
     "dask": library.dask,
     "commands": commands.commands,
+    "start": commands.start,
     "memory": commands.memory,
     "race": commands.race,
 }

@@ -96,6 +96,26 @@ def commands(folder: Path, only: list[str] | None) -> None:
         row("compare", *tuner("compare")[:2], "")
 
 
+def start(folder: Path, only: list[str] | None) -> None:
+    """Searches of one trial with no report, and `predict`, against the imports. The least of 5."""
+    imports = [sys.executable, "-c", "import sklearn, pandas, numba"]
+    floor = min(timed(subprocess.run, imports, check=True)[0] for _ in range(5))
+    header("Command", "Seconds", "Over the imports")
+    row("importing scikit-learn, pandas and Numba", floor, "")
+    with tempfile.TemporaryDirectory() as scratch:
+        table, run = folder / "tables/sonar.csv", Path(scratch, "run")
+        tuner("search", table, "--trials", 1, out=run)
+        cases = {
+            f"search {Path(data).name}": ["search", data, "--trials", 1, "--no-report"]
+            for data in ("iris", "breast_cancer", table, "digits")
+        }
+        for label, arguments in (cases | {"predict": ["predict", run, table]}).items():
+            command = [sys.executable, "-m", "tuner", *map(str, arguments)]
+            options = {"cwd": scratch, "capture_output": True, "check": True}
+            seconds = min(timed(subprocess.run, command, **options)[0] for _ in range(5))
+            row(label, seconds, f"{seconds / floor:.2f}x")
+
+
 def memory(folder: Path, only: list[str] | None) -> None:
     """Searches of ten trials on two cores; on the generated set, of two."""
     header("Data", "Seconds", "Peak MB")

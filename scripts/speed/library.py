@@ -73,9 +73,7 @@ def fit(folder: Path, only: list[str] | None) -> None:
 
 def floor(folder: Path, only: list[str] | None) -> None:
     """Our time for a number of kernel values, against NumPy's single-precision GEMM and exp."""
-    header(
-        "Features", "GEMM + exp, ns per value", "Compiled Gaussian", "A NumPy kernel (Laplacian)"
-    )
+    header("Features", "GEMM + exp, ns per value", "Compiled Gaussian", "From a table (Laplacian)")
     for n_features in (4, 16, 50, 150):
         X = np.random.default_rng(0).normal(size=(2000, n_features))
         rows, block = X.astype(np.float32) / n_features, np.empty((100, 2000), np.float32)

@@ -1,5 +1,6 @@
 """`AdaptiveGASearchCV` against other searches, on the same folds and cores."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -17,7 +18,7 @@ from speed import peers
 from speed.peers import Task
 from speed.timing import JOBS, header, quickest, row, timed
 from tuner import AdaptiveGASearchCV, Integer, KernelSVC, KernelSVR, Real
-from tuner.kernels import Gaussian, ImprovedGaussian
+from tuner.kernels import DistanceKernel, Gaussian, ImprovedGaussian
 
 # Fewer candidates where scikit-learn would need many minutes.
 _CANDIDATES = {"orl": 100, "winequality": 20, "svmguide1": 30, "spambase": 20, "letter": 4}
@@ -121,3 +122,38 @@ def scaling(folder: Path, only: list[str] | None) -> None:
         estimator = task.pipeline(KernelSVC(ImprovedGaussian()))
         improved, _ = quickest(ours, task, count, estimator, ranges, n_jobs=1)
         row(name, 1000 * one / count, *speeds, f"{improved / one:.2f}x")
+
+
+@dataclass
+class OwnGaussian(DistanceKernel):
+    """The compiled Gaussian's formula, as a user would write it."""
+
+    sigma: float = 1.0
+
+    def of_squared_distance(self, d2: np.ndarray) -> np.ndarray:
+        return np.exp(-d2 / (2 * self.sigma**2))
+
+
+def parity(folder: Path, only: list[str] | None) -> None:
+    """The same candidates' time with a user's kernel or another metric, over the usual."""
+    metrics = ("balanced_accuracy", "f1_macro", "matthews_corrcoef", "f1", "roc_auc")
+    header("Data", "Usual, ms each", "A user's kernel", *metrics, "Mean absolute error")
+    for name in only or ["sonar", "credit", "svmguide1", "spambase", "digits", "orl", "concrete"]:
+        X, y = load_matrix(name, folder)
+        task = Task(X, y if y.dtype.kind == "f" else np.unique(y, return_inverse=True)[1])
+        count = {"sonar": 300, "spambase": 10}.get(name, 60)
+        own = task.pipeline((KernelSVR if task.is_regression else KernelSVC)(OwnGaussian()))
+        usable = () if task.is_regression else metrics[: 5 if task.y.max() == 1 else 3]
+        cases: dict[str, dict[str, Any]] = {"usual": {}, "own": {"estimator": own}}
+        cases |= {metric: {"scoring": metric} for metric in usable}
+        if task.is_regression:
+            cases["mae"] = {"scoring": "neg_mean_absolute_error"}
+        # In turns, so that a slow spell of the machine does not fall on one case.
+        turns = [
+            {label: timed(ours, task, count, **case)[0] for label, case in cases.items()}
+            for _ in range(5)
+        ]
+        least = {label: min(turn[label] for turn in turns) for label in cases}
+        ratios = {label: f"{seconds / least['usual']:.2f}x" for label, seconds in least.items()}
+        cells = [ratios.get(label, "") for label in ("own", *metrics, "mae")]
+        row(name, 1000 * least["usual"] / count, *cells)

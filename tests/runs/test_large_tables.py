@@ -8,8 +8,21 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer
 
-from tuner import InputError, Real, compare, load_model, load_space, predict, read_trials, stopping
+from tuner import (
+    InputError,
+    KernelSVC,
+    Real,
+    compare,
+    load_model,
+    load_space,
+    predict,
+    read_trials,
+    stopping,
+)
+from tuner.runs.observer import Observer
 from tuner.runs.options import Options
 from tuner.runs.problem import make_problem, read_data
 from tuner.runs.schedule import schedule
@@ -22,6 +35,10 @@ def table(n_rows, rare=0.3):
     return X.assign(label=np.where(signal > signal.quantile(1 - rare), "yes", "no"))
 
 
+def numbers(n_rows):
+    return table(n_rows).drop(columns="label").rename(columns={"c": "target"})
+
+
 def problem_of(data, **options):
     options = Options(**options)
     return make_problem(*read_data(data, options), options)
@@ -32,8 +49,8 @@ def test_a_sample_keeps_a_rare_class_in_every_fold():
     part = whole.reduced(1000, 5, 0)
     assert len(part.train) == 1000 and (part.train.y == "yes").sum() == 30
     assert [(part.train.y[rows] == "yes").sum() for _, rows in part.splits] == [6] * 5
-    assert np.isin(part.train.ids, whole.sample(5000, 0).ids).all()
-    assert not np.array_equal(part.train.ids, whole.sample(1000, 1).ids)
+    assert np.isin(part.train.ids, whole.reduced(5000, 5, 0).train.ids).all()
+    assert not np.array_equal(part.train.ids, whole.reduced(1000, 5, 1).train.ids)
 
 
 def test_a_sample_keeps_the_shares_of_common_classes():
@@ -146,7 +163,7 @@ class Slow(RegressorMixin, BaseEstimator):
 
 def test_the_time_limit_cuts_short_the_trials_the_promotions_and_the_final_fit(run, tmp_path):
     """Without it, one fit on all rows would take 15 seconds."""
-    data = table(100_000).drop(columns="label").rename(columns={"c": "target"})
+    data = numbers(100_000)
     space = (Slow(pace=2e-4), {"level": Real(-1, 1)})
     result = run(data, space=space, sample=200, trials=10**5, time_limit=6, jobs=1)
     assert result["stop_reason"] == "the time limit was reached"
@@ -162,7 +179,7 @@ def test_a_limit_that_is_too_short_still_gives_a_model(run):
 
 
 def test_promotions_that_fail_leave_the_samples_winner(run):
-    data = table(800).drop(columns="label").rename(columns={"c": "target"})
+    data = numbers(800)
     result = run(
         data,
         space=(Slow(pace=0, fails_on=480), {"level": Real(-1, 1)}),
@@ -171,3 +188,59 @@ def test_promotions_that_fail_leave_the_samples_winner(run):
         jobs=1,
     )
     assert result["n_scored"] == 200 and "the winner was chosen on 200 rows" in result["notices"]
+
+
+class SlowIfGood(Slow):
+    def fit(self, X, y):
+        self.pace = 0.02 * (self.level == 0 and len(y) == 480)
+        return super().fit(X, y)
+
+
+def test_a_quick_candidate_does_not_win_a_round_that_the_best_did_not_finish(run):
+    space = (SlowIfGood(), {"level": [0, 3, 4, 5, 6, 7, 8, 9]})
+    result = run(numbers(800), space=space, sample=200, trials=8, time_limit=4, jobs=2)
+    assert result["best_params"] == {"level": 0} and result["n_scored"] == 200
+
+
+def test_a_time_limit_does_not_spoil_a_finished_run(run, tmp_path):
+    first = run(data := table(800), sample=150, trials=8)
+    model = (tmp_path / "run/model.skops").read_bytes()
+    again = run(data, trials=8, resume=True, time_limit=1e-3)
+    assert "earlier one is kept" in again["notices"][-1] and again["n_scored"] == 600
+    assert again["baselines"] == first["baselines"]
+    assert (tmp_path / "run/model.skops").read_bytes() == model
+
+
+def test_a_sample_that_favours_a_rare_class_is_judged_in_the_true_shares():
+    whole = problem_of(table(40_000, rare=0.005))
+    part = whole.reduced(2500, 5, 0)
+    assert (part.train.y == "yes").mean() > 0.04
+    assert (part.validated_truth == "yes").mean() == pytest.approx(0.005, rel=0.1)
+    assert (whole.sample(2500, 0).y == "yes").mean() == pytest.approx(0.005, abs=0.001)
+
+
+def test_an_interrupted_promotion_gives_the_best_so_far(run):
+    class Impatient(Observer):
+        def phase(self, total, unit):
+            if "candidates" in unit:
+                raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        run(table(800), sample=150, trials=4, observer=Impatient())
+    assert len(caught.value.result.history) == 4
+
+
+def test_cells_take_sparse_rows_and_say_when_they_are_capped(run):
+    model = make_pipeline(KBinsDiscretizer(), KernelSVC(max_iter=50))
+    data = table(6000)
+    result = run(
+        (data[["a", "b"]], data["label"]), space=(model, {"kernelsvc__C": [1]}), sample="all"
+    )
+    assert result["trial_counts"] == {"capped": 1} and result["test_score"] is not None
+
+
+def test_a_leak_is_told_from_chance_for_a_very_rare_class():
+    data = numbers(30_000).rename(columns={"target": "c"})
+    data["label"] = data.sum(axis=1) > 5.3
+    assert problem_of(data).leaks == []
+    assert problem_of(data.assign(hint=data["label"] * 2.0), target="label").leaks == ["hint"]

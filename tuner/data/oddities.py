@@ -17,6 +17,7 @@ _SUMMARY = (
 _COLUMNS_TO_ADD = 30
 _EXTREME_WIDTHS = 50  # of the range that holds nine in ten of a column's values
 _SAMPLE_ROWS = 1000
+_LEAST_UNUSUAL_ROWS = 5
 
 
 def summary_rows(table: RawTable, also: str) -> list[int]:
@@ -88,8 +89,15 @@ def leaks(data: Dataset) -> list[str]:
     """The columns that give the target by themselves: rows that are close in one agree on it."""
     if not isinstance(data.X, pd.DataFrame) or len(data) < 30 or data.X.shape[1] < 2:
         return []
-    rows = np.random.default_rng(0).permutation(len(data))[:_SAMPLE_ROWS]
-    X, is_quantity = data.X.iloc[rows], data.schema.classes is None
+    turns, is_quantity = np.random.default_rng(0).random(len(data)), data.schema.classes is None
+    if not is_quantity:  # classes come up equally often: a row or two may lie apart by chance
+        codes = pd.factorize(data.y)[0]
+        counts = np.bincount(codes)
+        turns *= counts[codes]
+        if len(data) - counts.max() < _LEAST_UNUSUAL_ROWS:
+            return []
+    rows = np.argsort(turns)[:_SAMPLE_ROWS]
+    X = data.X.iloc[rows]
     X = X.assign(**{name: X[name].cat.codes for name in data.schema.text_features}).to_numpy(float)
     y = pd.Series(data.y[rows]).rank().to_numpy() if is_quantity else pd.factorize(data.y[rows])[0]
     order = np.argsort(X, axis=0, kind="stable")

@@ -19,7 +19,7 @@ from tuner.kernels import DistanceKernel
 from tuner.preprocessing import UnitDistanceScaler
 from tuner.scoring.predictions import Predictions
 from tuner.svm import KernelSVC, KernelSVR
-from tuner.svm.base import as_kernel
+from tuner.svm.base import as_kernel, dense
 
 CELL_ROWS = 4000  # in its two largest classes, since classes are solved in pairs
 _MOST_ROWS = 20_000  # in all of its classes
@@ -53,6 +53,12 @@ def n_cells(model: Any) -> int:
     return len(model.cells_) if isinstance(model, Cells) else 1
 
 
+def an_svm_of(model: Any) -> Any:
+    """Of a model in cells, the first that has an SVM. Any other model as it is."""
+    cells = model.cells_ if isinstance(model, Cells) else ()
+    return next((cell for cell in cells if hasattr(cell, "kernel_")), model)
+
+
 class Cells(BaseEstimator):
     """What the classifier and the regressor share.
 
@@ -66,6 +72,8 @@ class Cells(BaseEstimator):
         Each cell's SVM, or the target if its rows all have the same.
     zooms_ : shape (n_cells,)
         What each cell's rows are multiplied by.
+    cap_message_ : str
+        Empty unless the solver stopped at `max_iter` in some cell.
     """
 
     def __init__(self, estimator: Any) -> None:
@@ -73,6 +81,7 @@ class Cells(BaseEstimator):
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray, svm: Any) -> Self:
         self.cells_: list[Any] = []
+        self.cap_message_ = ""
         is_cell, cuts, zooms = [], [], []
         pending = [np.random.default_rng(0).permutation(len(y))]
         power = _ZOOM if isinstance(as_kernel(svm.kernel), DistanceKernel) else 0
@@ -93,7 +102,9 @@ class Cells(BaseEstimator):
             else:
                 own = X[rows]
                 zooms.append(_zoom(own, unit, power))
-                cell = clone(svm).fit(own * zooms[-1], y[rows], weights[rows])
+                cell = clone(svm)
+                if not cell.fit_checked(own * zooms[-1], y[rows], weights[rows]):
+                    self.cap_message_ = cell.cap_message()
                 # The solver works in single precision, and these are nearly all of a model's size.
                 cell.support_vectors_ = cell.support_vectors_.astype(np.float32)
                 self.cells_.append(cell)
@@ -105,7 +116,7 @@ class Cells(BaseEstimator):
         raise NotImplementedError
 
     def _blend(self, X: Any, width: int) -> np.ndarray:
-        X = validate_data(self, X, dtype=np.float64, reset=False)
+        X = validate_data(self, dense(X), dtype=np.float64, reset=False)
         n_leaves = np.count_nonzero(self.is_cell_)
         if not len(self.cells_) == len(self.zooms_) == len(self.cuts_) + 1 == n_leaves:
             raise InputError("the model is damaged: its cells do not fit together")
@@ -152,7 +163,7 @@ class CellSVC(ClassifierMixin, Cells):
     """`estimator` is a `KernelSVC`."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64)
+        X, y = validate_data(self, dense(X), y, dtype=np.float64)
         self.classes_, codes = np.unique(y, return_inverse=True)
         # By all rows, or a cell would make much of whatever is rare in it.
         weights = compute_sample_weight(self.estimator.class_weight, y)
@@ -187,7 +198,7 @@ class CellSVR(RegressorMixin, Cells):
     """`estimator` is a `KernelSVR`."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        X, y = validate_data(self, dense(X), y, dtype=np.float64, y_numeric=True)
         return self._fit(X, y.astype(float), np.ones(len(y)), self.estimator)
 
     def _answer(self, cell: Any, X: np.ndarray) -> np.ndarray:

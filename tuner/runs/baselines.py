@@ -46,6 +46,7 @@ def _score(rival: Plan, model: ModelSpace) -> Baseline:
     try:
         baseline.check_affordable(model, len(problem.train.schema.classes or ()))
         plan = plan_search(problem, model, options)
+        plan = plan.in_round(plan.rounds[-1])  # in case its margins need calibrating
         n_rows = max(SAMPLE_ROWS, _MOST_VALUES // width(problem, plan.objective.first.model))
         pipeline = fit_selection(plan, alone(plan, {}), problem.sample(n_rows, options.seed))
         notice = f"was fitted on only {n_rows:,} rows" if n_rows < len(problem.train) else ""

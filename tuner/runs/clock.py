@@ -27,7 +27,7 @@ class Clock:
     def expect(self, rounds: Sequence[Round], n_models: int) -> None:
         """Learn what will follow the trials: the later rounds, and so many fits on all rows."""
         trial = rounds[0].work / rounds[0].n_candidates
-        self._promotions = sum(later.work for later in rounds[1:]) / trial
+        self._promotions = sum(round_.work for round_ in rounds[1:]) / trial
         self._fits = (n_models + _FOR_BASELINES) * rounds[-1].n_rows / trial
 
     def hear(self, trial: Trial) -> None:
@@ -57,6 +57,10 @@ class Clock:
     def ends_selection(self) -> bool:
         """It is mostly answered from the cache, so it may go on a little after a round."""
         return self.left_for_fits < self._for_fits / 2
+
+    def ends_refits(self) -> bool:
+        """The last moment for the predictions without which a round is of no use."""
+        return self.left_for_fits < self._for_fits / 3
 
     def ends_fits(self) -> bool:
         return self.left_for_fits < 0

@@ -34,10 +34,10 @@ from tuner.study.workers import Placement, start_workers
 
 MANIFEST = "comparison.json"
 _RUNS_IN_FLIGHT = 32  # on a cluster, whose workers they keep busy between them
-_FROM_RESULT = ("cv_score", "test_score", "n_trials", "n_train", "n_test")
+_FROM_RESULT = ("cv_score", "test_score", "n_trials", "n_train", "n_test", "n_fitted")
 _COLUMNS = (
     "cv_score", "test_score", "seconds", "n_trials", "trials_to_best", "n_train", "n_test",
-    "failed_trials", "capped_trials", "status", "reason",
+    "failed_trials", "capped_trials", "status", "reason", "n_fitted",
 )  # fmt: skip
 
 
@@ -214,6 +214,9 @@ def _troubles(runs: pd.DataFrame) -> list[str]:
         if len(reasons := own["reason"][own["status"] != "ok"]):
             count = f"{len(reasons)} of {len(own)} runs"
             notices.append(f"{data}: {count} of {name} failed. The first: {reasons.iloc[0]}")
+        if n_short := (own["n_fitted"] < own["n_train"]).sum():
+            count = f"{n_short} of {len(own)} runs of {name}"
+            notices.append(f"{data}: the time limit left {count} only a part of the training rows")
         for column, what in (("failed_trials", "failed"), ("capped_trials", "were capped")):
             if total := own[column].sum():
                 count = f"{total:.0f} of {own['n_trials'].sum():.0f} trials"

@@ -9,6 +9,7 @@ import pandas as pd
 from tuner.data import Dataset
 from tuner.faces import Eigenfaces
 from tuner.kernels import DistanceKernel
+from tuner.models.cells import an_svm_of
 from tuner.preprocessing import UnitDistanceScaler
 from tuner.runs.problem import Problem
 from tuner.scoring.predictions import Predictions
@@ -56,7 +57,7 @@ def edges(params: Params, searched: Space, asked: Space) -> dict[str, str]:
 
 def kernel_curve(model: Any) -> dict[str, Any] | None:
     """The winning kernel against distance, as numbers, so that a report need not load the model."""
-    last = model.steps[-1][1]
+    last = an_svm_of(model.steps[-1][1])
     kernel = getattr(last, "kernel_", None)
     if not isinstance(kernel, DistanceKernel) or not len(last.support_):
         return None

@@ -79,16 +79,22 @@ class Plan(NamedTuple):
 
     @property
     def placement(self) -> Placement:
-        return self.options.placement(self.objective.first.prefers)
+        """Threads also suit two cases in which the model does not ask for them."""
+        placement = self.options.placement(self.objective.first.prefers)
+        # Its predictions would stay in another process, and are too dear to make twice.
+        is_promoted = len(self.problem.train) > self.rounds[0].n_rows
+        # One job would run in the caller's thread, which could not then give up on it.
+        needs_watching = self.options.time_limit is not None and placement.resolve()[1] == 1
+        return self.options.placement("threads") if is_promoted or needs_watching else placement
 
     @property
     def n_models(self) -> int:
         """About how many trials the model will be made of."""
         return min(self.options.ensemble or 1, _USUAL_MEMBERS)
 
-    def in_round(self, later: Round) -> "Plan":
+    def in_round(self, round_: Round) -> "Plan":
         """The same search, on a later round's rows."""
-        problem = self.whole.reduced(later.n_rows, later.n_folds, self.options.seed)
+        problem = self.whole.reduced(round_.n_rows, round_.n_folds, self.options.seed)
         parts = {
             name: _validation(problem, own.model) for name, own in self.objective.parts.items()
         }

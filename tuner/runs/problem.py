@@ -33,6 +33,8 @@ class Problem:
     notices: list[str]
     #: The columns that give the target by themselves.
     leaks: list[str]
+    #: In a sample that favours rare classes, how many rows each training row stands for.
+    repeats: np.ndarray | None = None
 
     @cached_property
     def folds(self) -> np.ndarray:
@@ -48,31 +50,46 @@ class Problem:
         return comparable(self.test.y, self.train.schema.classes)
 
     @cached_property
+    def judged(self) -> np.ndarray:
+        """Positions among all folds' validation rows, repeated to give the true class shares."""
+        positions = np.arange(len(self._validated))
+        return (
+            positions if self.repeats is None else positions.repeat(self.repeats[self._validated])
+        )
+
+    @cached_property
     def validated_truth(self) -> np.ndarray:
-        """The targets of the validation rows of one fold after another."""
-        return self.train.y[np.concatenate([rows for _, rows in self.splits])]
+        """The targets of the `judged` rows."""
+        return self.train.y[self._validated[self.judged]]
+
+    @cached_property
+    def _validated(self) -> np.ndarray:
+        return np.concatenate([rows for _, rows in self.splits])
+
+    @cached_property
+    def _class_codes(self) -> np.ndarray:
+        train = self.train
+        return pd.factorize(train.y)[0] if train.schema.classes else np.zeros(len(train), int)
 
     def sample(self, size: int, seed: int) -> Dataset:
-        """Some of the training rows."""
-        return self.train.take(self._sampled(size, seed)) if size < len(self.train) else self.train
+        """Some of the training rows, to fit a model on."""
+        if size >= len(self.train):
+            return self.train
+        return self.train.take(samples.sample_of(self._class_codes, self.folds, size, seed, False))
 
     def reduced(self, size: int, n_folds: int, seed: int) -> "Problem":
-        """With a sample of the training rows, and the last few folds: in time, the latest."""
-        folds = self.splits
-        if size < len(self.train):
-            folds = samples.within(folds, self._sampled(size, seed))
-        if len(folds) < 2:
-            raise InputError(f"{size} rows are too few for these folds: raise --sample")
-        if size == len(self.train) and n_folds == len(folds):
-            return self
-        return dataclasses.replace(self, train=self.sample(size, seed), splits=folds[-n_folds:])
-
-    def _sampled(self, size: int, seed: int) -> np.ndarray:
-        train = self.train
-        classes = pd.factorize(train.y)[0] if train.schema.classes else np.zeros(len(train), int)
-        if 2 * (n_classes := classes.max() + 1) > size:
-            raise InputError(f"{size} rows are too few for {n_classes} classes: raise --sample")
-        return samples.sample_of(classes, self.folds, size, seed)
+        """With a sample to score candidates on, and the last few folds: in time, the latest."""
+        if size == len(self.train):
+            is_whole = n_folds == len(self.splits)
+            return self if is_whole else dataclasses.replace(self, splits=self.splits[-n_folds:])
+        classes = self._class_codes
+        rows = samples.sample_of(classes, self.folds, size, seed, favours_rare=True)
+        folds = samples.within(self.splits, rows)[-n_folds:]
+        if len(folds) < 2 or size < 2 * (classes.max() + 1):
+            raise InputError(f"{size} rows are too few for these classes and folds: raise --sample")
+        return dataclasses.replace(
+            self, train=self.train.take(rows), splits=folds, repeats=samples.repeats(classes, rows)
+        )
 
     def all_rows(self) -> Dataset:
         """Training and held-out rows together."""

@@ -30,6 +30,11 @@ _SAFETY = 0.8  # of the rows that the last fit's pace promises
 _LEAST_GROWTH, _TRUSTED_GROWTH = 1.5, 8
 
 
+def may_be_cut_short(n_rows: int, clock: Clock) -> bool:
+    """A fit on few rows is always finished, as hardly any smaller one could take its place."""
+    return clock.limit is not None and n_rows > 2 * SAMPLE_ROWS
+
+
 def fit_in_time(plan: Plan, selection: Selection, clock: Clock) -> tuple[TunedModel, int]:
     """The model, and the number of its training rows.
 
@@ -44,7 +49,7 @@ def fit_in_time(plan: Plan, selection: Selection, clock: Clock) -> tuple[TunedMo
         return model, time.monotonic() - start
 
     n_rows = len(whole.train)
-    size = n_rows if clock.limit is None or n_rows < 2 * SAMPLE_ROWS else SAMPLE_ROWS
+    size = SAMPLE_ROWS if may_be_cut_short(n_rows, clock) else n_rows
     model, seconds = fit(size)
     while size < n_rows:
         larger = min(n_rows, int(_SAFETY * size * clock.left_for_fits / seconds))

@@ -1,6 +1,7 @@
 """The rounds of a search: its trials on a sample, and the best of them on more and more rows."""
 
 from contextlib import suppress
+from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -15,9 +16,10 @@ from tuner.runs.refitting import refitting
 from tuner.runs.schedule import Round
 from tuner.runs.selection import Selection, select, shortlist
 from tuner.study.folder import Folder
-from tuner.study.loop import Callback, Result, Study
+from tuner.study.loop import Callback, Interrupted, Result, Study
 from tuner.study.promotion import rescored
 from tuner.study.trials import Trial
+from tuner.study.workers import in_time
 
 
 class Verdict(NamedTuple):
@@ -33,27 +35,42 @@ def run_rounds(
     plan: Plan, folder: Folder | None, clock: Clock, observer: Observer, callback: Callback | None
 ) -> Verdict:
     study = _search(plan, folder, clock, observer, callback)
-    trials, notices = study.history, []
-    with refitting():
-        selection = select(plan, trials, clock)
-    for later in plan.rounds[1:]:
-        wanted = _most_promising(plan, trials, selection)[: later.n_candidates]
-        plan.objective.forget()
-        larger = plan.in_round(later)
-        done = _promote(larger, wanted, later, study, folder, clock, observer)
-        study.promoted += done
-        if len(done) < len(wanted):
-            count = f"{len(done)} of {len(wanted)} candidates"
-            notices.append(f"the time limit let {count} be scored on {later.n_rows:,} rows")
-        if all(np.isnan(trial.score) for trial in done):
-            notices.append(f"the winner was chosen on {len(plan.problem.train):,} rows")
-            break
-        plan, trials = larger, done
+    try:
         with refitting():
-            selection = select(plan, trials, clock)
+            verdict = Verdict(study, select(plan, study.history, clock), plan, [])
+        for round_ in plan.rounds[1:]:
+            verdict = _after_round(verdict, round_, folder, clock, observer)
+            if verdict.notices:
+                break
+    except KeyboardInterrupt:
+        raise Interrupted(study) from None
+    verdict.plan.objective.forget()
+    study.best = verdict.selection.best.trial or study.best
+    return verdict
+
+
+def _after_round(
+    earlier: Verdict, round_: Round, folder: Folder | None, clock: Clock, observer: Observer
+) -> Verdict:
+    """With a notice if the round was not completed."""
+    study, selection, plan, _ = earlier
+    scored = [t for t in (*study.history, *study.promoted) if t.rows == len(plan.problem.train)]
+    wanted = _most_promising(plan, scored, selection)[: round_.n_candidates]
     plan.objective.forget()
-    study.best = selection.best.trial or study.best
-    return Verdict(study, selection, plan, notices)
+    larger = plan.in_round(round_)
+    done = _promote(larger, wanted, study, folder, clock, observer)
+    study.promoted += done
+    count = f"{len(done)} of {len(wanted)} candidates be scored on {round_.n_rows:,} rows"
+    notices = [f"the time limit let {count}"] if len(done) < len(wanted) else []
+    # Unless the last winner has had its turn, the quickest candidate would win by default.
+    is_fair = any(t.origin == wanted[0].origin and t.outcome.status != "timeout" for t in done)
+    if is_fair and any(np.isfinite(trial.score) for trial in done):
+        with refitting():  # a trial that was answered from the log may have to be fitted again
+            (found,) = in_time([partial(select, larger, done, clock)], 1, clock.ends_refits)
+        if found is not None:
+            return Verdict(study, found, larger, notices)
+    notices.append(f"the winner was chosen on {len(plan.problem.train):,} rows")
+    return earlier._replace(notices=notices)
 
 
 def _search(
@@ -92,17 +109,17 @@ def _most_promising(plan: Plan, trials: list[Trial], selection: Selection) -> li
 def _promote(
     plan: Plan,
     trials: list[Trial],
-    later: Round,
     study: Result,
     folder: Folder | None,
     clock: Clock,
     observer: Observer,
 ) -> list[Trial]:
     """The new trials that the time allowed."""
-    observer.phase(len(trials), f"candidates on {later.n_rows:,} rows")
+    n_rows = len(plan.problem.train)
+    observer.phase(len(trials), f"candidates on {n_rows:,} rows")
     first = max(trial.number for trial in (*study.history, *study.promoted)) + 1
     waiting = [
-        trial._replace(number=number, rows=later.n_rows, promoted_from=trial.origin)
+        trial._replace(number=number, rows=n_rows, promoted_from=trial.origin)
         for number, trial in enumerate(trials, first)
     ]
     done = []

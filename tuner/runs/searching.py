@@ -1,6 +1,7 @@
 """`search`: from data to a run folder."""
 
 import os
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,15 +20,16 @@ from tuner.runs.observer import Observer
 from tuner.runs.options import Options
 from tuner.runs.planning import plan_search
 from tuner.runs.problem import Problem, make_problem, read_data
-from tuner.runs.refitting import fit_selection
+from tuner.runs.refitting import fit_selection, may_be_cut_short
 from tuner.runs.rounds import Verdict, run_rounds
-from tuner.runs.schedule import SAMPLE_ROWS
 from tuner.runs.tuning import Tuned, conclude
 from tuner.study.folder import Folder, check_usable, new_folder, read_manifest
 from tuner.study.loop import Callback
 from tuner.study.threads import filters_restored, single_threaded
 from tuner.study.trials import as_log
 from tuner.study.workers import as_they_end, in_time
+
+_KEPT = "the time limit would leave this result fewer rows, so the earlier one is kept"
 
 
 @filters_restored()
@@ -72,7 +74,8 @@ def search(
     with Folder(out, plan.identity, notes, resume=resume) as folder:
         watcher.has_read(rows)
         plan.notices.extend(folder.notices)
-        if folder.earlier_result().get("refit_all") and not refit_all:
+        finished: Any = folder.earlier_result()
+        if finished.get("refit_all") and not refit_all:
             refit_all = True
             plan.notices.append("the model is refitted on all rows, as it was before")
         for notice in plan.notices:
@@ -89,10 +92,13 @@ def search(
         elif refit_all:
             refit_all = False
             result["notices"].append("the time limit left no time to refit on all rows")
-        files[storage.MODEL_FILE] = storage.dumps(pipeline, schema)
         result["run"], result["refit_all"] = str(out), refit_all
-        result["seconds"] = round(clock.elapsed, 3)
-        folder.finish(files | {"result.json": as_json_text(result)})
+        if clock.limit is not None and _has_more_rows(finished, result):
+            result = finished | {"run": str(out), "notices": [*plan.notices, _KEPT]}
+        else:
+            files[storage.MODEL_FILE] = storage.dumps(pipeline, schema)
+            result["seconds"] = round(clock.elapsed, 3)
+            folder.finish(files | {"result.json": as_json_text(result)})
     for notice in result["notices"][len(plan.notices) :]:
         watcher.notice(notice)
     if report:
@@ -106,6 +112,12 @@ def _own_space(manifest: dict[str, Any]) -> str | None:
     if folder is None:
         return name if name in bundled_spaces() else None
     return path if os.path.isfile(path := os.path.join(folder, f"{name}.toml")) else None
+
+
+def _has_more_rows(finished: Mapping[str, Any], result: Mapping[str, Any]) -> bool:
+    """Whether an earlier result was chosen or fitted on more rows than a new one."""
+    amounts = ("n_scored", "n_fitted", "refit_all")
+    return any(finished.get(name, finished.get("n_train", 0)) > result[name] for name in amounts)
 
 
 def _with_baselines(verdict: Verdict, clock: Clock, observer: Observer) -> Tuned:
@@ -125,11 +137,11 @@ def _with_baselines(verdict: Verdict, clock: Clock, observer: Observer) -> Tuned
 
 
 def _on_all_rows(verdict: Verdict, clock: Clock, observer: Observer) -> TunedModel | None:
-    """None if the time runs out, which a fit on few rows is not asked about."""
+    """None if the time runs out."""
     rows = verdict.plan.whole.all_rows()
     observer.phase(1, "refit on all rows")
     refit = partial(fit_selection, verdict.plan, verdict.selection, rows)
-    (model,) = in_time([refit], 1, lambda: len(rows) > 2 * SAMPLE_ROWS and clock.ends_fits())
+    (model,) = in_time([refit], 1, lambda: may_be_cut_short(len(rows), clock) and clock.ends_fits())
     observer.step()
     return model
 

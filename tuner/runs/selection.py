@@ -46,7 +46,7 @@ class Selection(NamedTuple):
 def out_of_fold(plan: Plan, params: Params, trial: Trial | None = None) -> Member:
     validation, own = plan.objective.locate(params)
     with validation.configured():
-        predictions = validation.out_of_fold(own)
+        predictions = validation.out_of_fold(own).take(plan.problem.judged)
     if predictions.probabilities is not None or predictions.margins is None:
         return Member(params, trial, predictions)
     curve = fit_curve(predictions, plan.problem.validated_truth)

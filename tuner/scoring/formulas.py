@@ -53,9 +53,15 @@ RATIOS: dict[str, Ratio] = {
 }
 
 
+def distinct(labels: np.ndarray) -> np.ndarray:
+    """As `np.unique`, which takes several times as long on a small fold."""
+    ordered = np.sort(labels)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
 def class_counts(truth: np.ndarray, predicted: np.ndarray, sample_weight: Any) -> list[np.ndarray]:
     """For each class on either side: its right predictions, true rows and predicted rows."""
-    classes = np.unique(np.concatenate([truth, predicted]))
+    classes = distinct(np.concatenate([truth, predicted]))
     true, guessed = classes.searchsorted(truth), classes.searchsorted(predicted)
     is_right = true == guessed
     hits = is_right if sample_weight is None else is_right * sample_weight
@@ -109,11 +115,15 @@ def roc_auc(is_member: np.ndarray, scores: np.ndarray, sample_weight: Any) -> fl
 
 def average_precision(is_member: np.ndarray, scores: np.ndarray, sample_weight: Any) -> float:
     """The mean over the members of the precision with that one's score as the threshold."""
-    own, reaching = scores[is_member], []
-    for side in (~is_member, is_member):
-        weights, others, passed = _ranked(side, scores, sample_weight)
-        reaching.append(passed[-1] - passed[others.searchsorted(own)])
-    return _mean(reaching[0] / np.maximum(reaching[0] + reaching[1], 1e-300), weights)
+    own = scores[is_member]
+
+    def weight_reaching(is_left_out: np.ndarray) -> np.ndarray:
+        _, ranked, passed = _ranked(is_left_out, scores, sample_weight)
+        return passed[-1] - passed[ranked.searchsorted(own)]
+
+    members, others = weight_reaching(~is_member), weight_reaching(is_member)
+    weights = None if sample_weight is None else sample_weight[is_member]
+    return _mean(members / np.maximum(members + others, 1e-300), weights)
 
 
 def log_loss(is_true: np.ndarray, probabilities: np.ndarray, sample_weight: Any) -> float:

@@ -83,7 +83,8 @@ class Metric:
     def row_shares(self, truth: np.ndarray, sample_weight: Any = None) -> np.ndarray:
         """How much each row counts, if the metric is a share of the rows that are right."""
         is_balanced = self.function is _balanced_accuracy
-        return (_balanced_weights if is_balanced else _weights)(truth, sample_weight)
+        weights = np.ones(len(truth)) if sample_weight is None else np.array(sample_weight, float)
+        return _balanced_weights(truth, weights) if is_balanced else weights
 
     def replace(self, **changes: Any) -> "Metric":
         return dataclasses.replace(self, **changes)
@@ -93,14 +94,10 @@ def _by_scorer(scorer: Any, truth: Any, predictions: Predictions, _: Any, **opti
     return scorer(*predictions.source, *(() if truth is None else (truth,)), **options)
 
 
-def _weights(truth: np.ndarray, sample_weight: Any) -> np.ndarray:
-    return np.ones(len(truth)) if sample_weight is None else np.array(sample_weight, dtype=float)
-
-
 def _balanced_weights(truth: np.ndarray, sample_weight: Any) -> np.ndarray:
-    weights, codes = _weights(truth, sample_weight), np.unique(truth, return_inverse=True)[1]
-    totals = np.bincount(codes, weights)[codes]
-    return np.divide(weights, totals, out=np.zeros_like(weights), where=totals > 0)
+    codes = formulas.distinct(truth).searchsorted(truth)
+    totals = np.bincount(codes, sample_weight)[codes]
+    return 1 / totals if sample_weight is None else sample_weight / np.maximum(totals, 1e-300)
 
 
 def _accuracy(truth: Any, predictions: Predictions, _: Any, sample_weight: Any = None) -> float:

@@ -151,7 +151,7 @@ class _Cluster:
                     yield self._result(future, self.running.pop(future))
 
     def _cancel_unstarted(self) -> None:
-        """As on one machine, the time limit lets running trials finish."""
+        """As on one machine, a study's time limit lets running trials finish."""
         started = self._client.get_metadata([self._name], {})
         waiting = [f for f, task in self.running.items() if str(task.number) not in started]
         self._client.cancel(waiting)

@@ -291,4 +291,5 @@ class Study:
         best = max(self._history, key=merit, default=None)
         if best is None or merit(best) == WORST:
             return None
-        return Result(self._history, best, reason, sum(t.seconds for t in self._earlier.values()))
+        logged = [*self._earlier.values(), *(self._log.promoted if self._log else ())]
+        return Result(self._history, best, reason, sum(trial.seconds for trial in logged))

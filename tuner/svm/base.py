@@ -113,13 +113,16 @@ class KernelMachine(BaseEstimator):
         raise NotImplementedError
 
     def _fit(self, X: Any, y: np.ndarray, sample_weight: Any) -> Self:
-        targets = self.targets_of(y, sample_weight)
-        solution = self.solve(
-            Points(Rows.of(dense(X), targets.order)), targets, self.kernel_table()
-        )
-        if not solution.machine.converged:
+        if not self.fit_checked(dense(X), y, sample_weight):
             warnings.warn(self.cap_message(), IterationCapWarning, stacklevel=3)
-        return self.adopt(solution, targets)
+        return self
+
+    def fit_checked(self, X: np.ndarray, y: np.ndarray, sample_weight: Any) -> bool:
+        """`fit`, for arrays that have been checked. Returns whether the solver converged."""
+        targets = self.targets_of(y, sample_weight)
+        solution = self.solve(Points(Rows.of(X, targets.order)), targets, self.kernel_table())
+        self.adopt(solution, targets)
+        return solution.machine.converged
 
     def kernel_table(self) -> KernelTable:
         return KernelTable(as_kernel(self.kernel))

@@ -124,6 +124,9 @@ def optimise(
         # Land exactly on a bound: a hair short of it, the row would count as free.
         beta[i] = work.upper[i] if change == room_i else beta[i] + change
         beta[j] = work.lower[j] if change == room_j else beta[j] - change
-        _mark_bounds(work, i)
-        _mark_bounds(work, j)
+        # Only if need be: writing one mark stalls the next load of all its lanes.
+        if change == room_i or work.can_fall[i]:
+            _mark_bounds(work, i)
+        if change == room_j or work.can_rise[j]:
+            _mark_bounds(work, j)
     return max_steps

@@ -74,7 +74,8 @@ class FoldFitter:
         train = private_copy(data.train) if is_shared else data.train
         y = () if data.y is None else (private_copy(data.y),)
         model.fit(train, *y, **self._folds.fit_params(self._step, fold))
-        return FoldModel(lambda _: model, start, time.perf_counter() - start)
+        seconds, cap_message = time.perf_counter() - start, getattr(model, "cap_message_", "")
+        return FoldModel(lambda _: model, start, seconds, cap_message=cap_message)
 
     def _solve(
         self, svm: KernelMachine, table: KernelTable, fold: int, settings: Params
