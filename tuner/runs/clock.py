@@ -24,11 +24,11 @@ class Clock:
         # Their work, counted in trials.
         self._promotions = self._fits = 0.0
 
-    def expect(self, rounds: Sequence[Round], n_models: int) -> None:
-        """Learn what will follow the trials: the later rounds, and so many fits on all rows."""
+    def expect(self, rounds: Sequence[Round], n_models: int, n_rows: int) -> None:
+        """Learn what will follow the trials: the later rounds, and so many fits of so many rows."""
         trial = rounds[0].work / rounds[0].n_candidates
         self._promotions = sum(round_.work for round_ in rounds[1:]) / trial
-        self._fits = (n_models + _FOR_BASELINES) * rounds[-1].n_rows / trial
+        self._fits = (n_models + _FOR_BASELINES) * n_rows / trial
 
     def hear(self, trial: Trial) -> None:
         self._has_score |= not math.isnan(trial.score)

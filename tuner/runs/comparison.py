@@ -186,7 +186,7 @@ def _run(
     """One search, as a row of `runs.csv` and a curve of its best score by trial."""
     clock, entry = Clock(options.time_limit), entries[position]
     plan = entry.plan(options, repeat)
-    clock.expect(plan.rounds, plan.n_models)
+    clock.expect(plan.rounds, plan.n_models, len(plan.whole.train))
     path = out and out / "runs" / f"repeat-{repeat}" / str(position)
     notes = {"data": entry.data_name, "space_name": entry.model.name}
     with open_folder(path, plan.identity, notes, resume=bool(path)) as folder:

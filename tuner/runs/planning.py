@@ -94,7 +94,8 @@ class Plan(NamedTuple):
 
     def in_round(self, round_: Round) -> "Plan":
         """The same search, on a later round's rows."""
-        problem = self.whole.reduced(round_.n_rows, round_.n_folds, self.options.seed)
+        favours_rare = round_ != self.rounds[-1]  # whose score is the one that is reported
+        problem = self.whole.reduced(round_.n_rows, round_.n_folds, self.options.seed, favours_rare)
         parts = {
             name: _validation(problem, own.model) for name, own in self.objective.parts.items()
         }

@@ -77,13 +77,13 @@ class Problem:
             return self.train
         return self.train.take(samples.sample_of(self._class_codes, self.folds, size, seed, False))
 
-    def reduced(self, size: int, n_folds: int, seed: int) -> "Problem":
+    def reduced(self, size: int, n_folds: int, seed: int, favours_rare: bool = True) -> "Problem":
         """With a sample to score candidates on, and the last few folds: in time, the latest."""
         if size == len(self.train):
             is_whole = n_folds == len(self.splits)
             return self if is_whole else dataclasses.replace(self, splits=self.splits[-n_folds:])
         classes = self._class_codes
-        rows = samples.sample_of(classes, self.folds, size, seed, favours_rare=True)
+        rows = samples.sample_of(classes, self.folds, size, seed, favours_rare)
         folds = samples.within(self.splits, rows)[-n_folds:]
         if len(folds) < 2 or size < 2 * (classes.max() + 1):
             raise InputError(f"{size} rows are too few for these classes and folds: raise --sample")

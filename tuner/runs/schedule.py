@@ -15,6 +15,7 @@ _WORTH_SAMPLING = 1.6  # times the sample
 _GROWTH = 8  # from one sample to the next
 _ROWS_BY_CANDIDATES, _FEWEST, _MOST = 200_000, 4, 12
 _TRIALS_PER_PROMOTION = 4
+_ENOUGH_ROWS = 80_000  # to choose by; only the final fit gets more
 _VALIDATED_ROWS = 8000  # tell two good candidates apart, so further folds are left out
 
 
@@ -31,12 +32,13 @@ class Round(NamedTuple):
 
 
 def schedule(problem: Problem, options: Options) -> list[Round]:
-    """The search's own round, and then those of promotion. The last has all the rows."""
+    """The search's own round, and then those of promotion."""
     n_rows, n_folds, n_trials = len(problem.train), len(problem.splits), options.stops().n_trials
     rounds = [Round(n_trials, _first_size(problem, options.sample), n_folds)]
     validated_share = np.mean([len(rows) for _, rows in problem.splits]) / n_rows
-    while (size := rounds[-1].n_rows) < n_rows:
-        size = size * _GROWTH if 2 * size * _GROWTH < n_rows else n_rows
+    last = min(n_rows, max(_ENOUGH_ROWS, _GROWTH * rounds[0].n_rows))
+    while (size := rounds[-1].n_rows) < last:
+        size = size * _GROWTH if 2 * size * _GROWTH < last else last
         count = np.clip(_ROWS_BY_CANDIDATES // size, _FEWEST, _MOST)
         count = min(count * (1 if options.ensemble == 1 else 1.5), n_trials / _TRIALS_PER_PROMOTION)
         folds = np.clip(round(_VALIDATED_ROWS / (validated_share * size)), 2, n_folds)

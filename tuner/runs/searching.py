@@ -81,7 +81,7 @@ def search(
         for notice in plan.notices:
             watcher.notice(notice)
         watcher.begin(out, problem.metric.name, clock.limit and clock.limit - clock.elapsed)
-        clock.expect(plan.rounds, plan.n_models * (1 + refit_all))
+        clock.expect(plan.rounds, plan.n_models * (1 + refit_all), len(problem.train))
         verdict = run_rounds(plan, folder, clock, watcher, callback)
         tuned = _with_baselines(verdict, clock, watcher)
         result, pipeline, schema = tuned.result, tuned.pipeline, rows.schema

@@ -11,6 +11,7 @@ from tuner.svm.gram import Gram, Points, aligned
 from tuner.svm.lanes import TAG_LIMIT, WIDTH, padded
 
 _ONE_BLOCK = 600  # up to this many rows, computing kernel rows one set at a time saves nothing
+_ONE_REGRESSION_BLOCK = 4096
 _KEPT_VALUES = 2**24
 
 _scratch = threading.local()
@@ -61,9 +62,12 @@ def kernel_memory(size: int) -> np.ndarray:
     return memory[:size]
 
 
-def _has_small_pairs(problem: DualProblem) -> bool:
-    n_classes = max(2, int(np.count_nonzero(np.diff(problem.starts))))
-    return bool(2 * len(problem.costs) <= pairs.WHOLE_PAIR * n_classes)
+def _needs_most_rows(problem: DualProblem) -> bool:
+    """Then the whole Gram matrix is computed at once, for half the work, as it is symmetric."""
+    n_rows, n_classes = len(problem.costs), int(np.count_nonzero(np.diff(problem.starts)))
+    if problem.is_regression:  # few rows lie within epsilon of the fit
+        return n_rows <= _ONE_REGRESSION_BLOCK
+    return n_rows <= _ONE_BLOCK or 2 * n_rows <= pairs.WHOLE_PAIR * n_classes
 
 
 class Workspace:
@@ -86,7 +90,7 @@ class Workspace:
         self._scratch = pairs.Scratch(memory[-set_values:], doubles, integers, size)
         ledger = np.empty((6, stride), np.int64)
         ledger.fill(-1)
-        is_one_block = capacity == stride and (n_rows <= _ONE_BLOCK or _has_small_pairs(problem))
+        is_one_block = capacity == stride and _needs_most_rows(problem)
         points = problem.points
         self._kernel = pairs.KernelRows(
             cache, ledger, is_one_block, points.rows, points.panels, gram.formula
