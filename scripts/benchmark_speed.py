@@ -25,7 +25,6 @@ SECTIONS = {
     "dask": library.dask,
     "commands": commands.commands,
     "start": commands.start,
-    "memory": commands.memory,
     "race": commands.race,
 }
 

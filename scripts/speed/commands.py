@@ -16,7 +16,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 from speed import peers
-from speed.library import generated
 from speed.timing import JOBS, header, row, timed
 from tuner import load_model
 
@@ -114,25 +113,6 @@ def start(folder: Path, only: list[str] | None) -> None:
             options = {"cwd": scratch, "capture_output": True, "check": True}
             seconds = min(timed(subprocess.run, command, **options)[0] for _ in range(5))
             row(label, seconds, f"{seconds / floor:.2f}x")
-
-
-def memory(folder: Path, only: list[str] | None) -> None:
-    """Searches of ten trials on two cores; on the generated set, of two."""
-    header("Data", "Seconds", "Peak MB")
-    with tempfile.TemporaryDirectory() as scratch:
-        X, y = generated(50_000)
-        np.savez(Path(scratch, "generated.npz"), X=X, y=y)
-        for name in only or ["vehicle", "segment", "svmguide1", "spambase", "letter", "generated"]:
-            is_made = name == "generated"
-            source, target = (f"{scratch}/{name}.npz", None) if is_made else source_of(name, folder)
-            arguments = [
-                "search",
-                source,
-                "--trials",
-                2 if is_made else 10,
-                *(["--target", target] if target else []),
-            ]
-            row("generated, 50,000 x 50" if is_made else name, *tuner(*arguments)[:2])
 
 
 def race(folder: Path, only: list[str] | None) -> None:

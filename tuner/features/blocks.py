@@ -12,6 +12,7 @@ _SIZE, _LARGEST_SIZE = 128, 256  # rows; the time that a block takes grows as th
 _ROWS_PER_CLASS = 12
 _ROWS_PER_BLOCK, _MOST_BLOCKS = 1500, 4  # in each step
 _REACH = 4  # a neighbourhood is so many times as large as the block that is drawn from it
+_LEAST_ROWS = 1800  # on fewer, neighbourhoods gain nothing
 _NEIGHBOURHOODS_AT_ONCE = 12  # since finding them takes a pass over all rows
 _VALUES_AT_ONCE = 2**18
 
@@ -36,7 +37,7 @@ class Blocks:
     def _next_pool(self, weights: np.ndarray) -> np.ndarray:
         """All rows for one block in three, and otherwise a neighbourhood."""
         self._n_drawn += 1
-        if (self._n_drawn - 1) % 3 == 0 or len(self._X) <= _REACH * self.size:
+        if (self._n_drawn - 1) % 3 == 0 or len(self._X) < _LEAST_ROWS:
             return np.arange(len(self._X))
         if not self._neighbourhoods:
             centres = self._random.choice(len(self._X), _NEIGHBOURHOODS_AT_ONCE, p=self._chances)

@@ -77,17 +77,17 @@ def _promotion_tables(run: Run) -> list[TextTable]:
     firsts = [trial for trial in run.history if trial.number in origins]
     sizes = sorted({trial.rows or 0 for trial in (*firsts, *run.promoted)})
     scores = {
-        (trial.origin, trial.rows): format_score(trial.score, run.scoring)
+        (trial.origin, trial.rows): f"{format_score(trial.score, run.scoring)} (#{trial.number})"
         for trial in (*firsts, *run.promoted)
     }
     rows = [
-        [str(t.number), *(scores.get((t.number, n), "") for n in sizes), describe_params(t.params)]
-        for t in firsts
+        [*(scores.get((t.number, n), "") for n in sizes), describe_params(t.params)] for t in firsts
     ]
-    caption = f"CV {run.scoring} of the promoted trials. The figures show the first sample only."
-    header = ["Trial", *(f"{size:,} rows" for size in sizes), "Parameters"]
-    bold = [(n, 0) for n, trial in enumerate(firsts) if trial is run.best]
-    return [TextTable(header, rows, caption=caption, numeric=range(len(sizes) + 1), bold=bold)]
+    caption = f"CV {run.scoring} of the promoted candidates, with their trials' numbers. "
+    caption += "The figures show the first sample only."
+    header = [*(f"{size:,} rows" for size in sizes), "Parameters"]
+    bold = [(n, len(sizes) - 1) for n, trial in enumerate(firsts) if trial is run.best]
+    return [TextTable(header, rows, caption=caption, numeric=range(len(sizes)), bold=bold)]
 
 
 def comparison_page(comparison: Comparison) -> str:
