@@ -2,148 +2,89 @@
 
     python scripts/benchmark_search.py DATA_FOLDER [SECTION ...] [--seeds 10] [--tuning]
 
-Within a seed, every optimizer gets the same split, folds, space and budget of distinct candidates.
+Within a seed, every optimizer gets the same problem and budget of distinct candidates. Optuna's
+GPSampler needs PyTorch.
 """
 
 import argparse
-import tempfile
 import warnings
+from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import optuna
 import pandas as pd
-from benchmark_data import load
 from joblib import Parallel, delayed
+from quality import fronts, functions, models, svm
 from scipy import stats
-from sklearn.pipeline import Pipeline
-from speed.timing import JOBS, header, row
+from speed.timing import JOBS, header, row, timed
 
-from tuner import AdaptiveGA, KernelSVC, Real, compare, optimize, read_trials
-from tuner.kernels import Gaussian
+from tuner import AdaptiveGA, optimize
+from tuner.optimizers.breeding import Breeder
+from tuner.optimizers.optuna_samplers import OptunaOptimizer
 from tuner.optimizers.rates import AdaptiveRate
-from tuner.preprocessing import TableEncoder
-
-OPTIMIZERS = ("aga", "tpe", "cmaes", "random", "aga-paper")
-BUDGETS = (50, 100, 300, 600)
-MOST_ROWS = 600  # larger sets are sampled, to keep this affordable
-
-#: The GA's settings were chosen on these problems, and are reported on all others.
-TUNING = ["glass", "statlog", "wine", "svmguide2", "sonar"]
-TUNING_FUNCTIONS = ["sphere-5", "rastrigin-6", "ellipsoid-8"]
-SECTIONS = {
-    "improved_gaussian": [
-        "iris",
-        "breast_cancer",
-        "ionosphere",
-        "vowel",
-        "vehicle",
-        "credit",
-        "digits",
-        "segment",
-    ],
-    "kernels": ["breast_cancer", "ionosphere", "vowel"],
-    "boosting": ["ionosphere", "breast_cancer"],
-    "functions": ["rosenbrock-5", "ackley-8", "griewank-10", "levy-6"],
-}
-
-BOOSTING = """
-model = "sklearn.ensemble:GradientBoostingClassifier"
-[parameters]
-n_estimators = { low = 5, high = 40, log = true }
-learning_rate = { low = 0.01, high = 1.0, log = true }
-max_depth = { low = 1, high = 5 }
-min_samples_leaf = { low = 1, high = 50, log = true }
-subsample = { low = 0.3, high = 1.0 }
-max_features = { low = 0.05, high = 0.5 }
-"""
 
 
-def _levy(z: np.ndarray) -> float:
-    w = z / 2
-    middle = w[:-1] ** 2 * (1 + 10 * np.sin(np.pi * (w[:-1] + 1) + 1) ** 2)
-    return (
-        np.sin(np.pi * w[0]) ** 2 + middle.sum() + w[-1] ** 2 * (1 + np.sin(2 * np.pi * w[-1]) ** 2)
+class GP(OptunaOptimizer):
+    def sampler(self) -> optuna.samplers.BaseSampler:
+        return optuna.samplers.GPSampler(seed=self.seed, warn_independent_sampling=False)
+
+
+class NSGA2(OptunaOptimizer):
+    def sampler(self) -> optuna.samplers.BaseSampler:
+        return optuna.samplers.NSGAIISampler(seed=self.seed)
+
+
+def _variant(breeding: dict[str, Any] | None = None, **changes: Any) -> type:
+    return type(
+        "Variant", (AdaptiveGA,), {"breeder": type("B", (Breeder,), breeding or {}), **changes}
     )
 
 
-#: Each is least, 0, at z = 0.
-FUNCTIONS = {
-    "sphere": lambda z: z @ z,
-    "ellipsoid": lambda z: z**2 @ 100 ** np.linspace(0, 1, len(z)),
-    "rastrigin": lambda z: np.sum(z**2 + 10 - 10 * np.cos(2 * np.pi * z)),
-    "rosenbrock": lambda z: np.sum(100 * (z[1:] + 1 - (z[:-1] + 1) ** 2) ** 2 + z[:-1] ** 2),
-    "ackley": lambda z: (
-        20 + np.e - 20 * np.exp(-np.sqrt(np.mean(z**2))) - np.exp(np.cos(10 * np.pi * z).mean())
-    ),
-    "griewank": lambda z: (
-        1 + 2.5 * z @ z - np.prod(np.cos(100 * z / np.sqrt(np.arange(len(z)) + 1)))
-    ),
-    "levy": _levy,
-}
-
-
-def function_run(name: str, optimizer: str, seed: int) -> dict[str, Any]:
-    kind, size = name.split("-")
-    optimum = np.random.default_rng(seed).uniform(-3, 3, int(size))
-    result = optimize(
-        lambda params: -float(FUNCTIONS[kind](np.array(list(params.values())) - optimum)),
-        {f"x{n}": Real(-5, 5) for n in range(int(size))},
-        n_trials=BUDGETS[-1],
-        optimizer=optimizer,
-        seed=seed,
-    )
-    return {"scores": result.trials["score"].tolist()}
-
-
-def _recipe() -> tuple[Pipeline, dict[str, Any]]:
-    """Standardised features, a Gaussian SVM, and the 110-point grid of LIBSVM's guide."""
-    grid = {
-        "svm__C": [2.0**power for power in range(-5, 16, 2)],
-        "svm__kernel__sigma": [(0.5 / 2.0**power) ** 0.5 for power in range(-15, 4, 2)],
-    }
-    return Pipeline([("scale", TableEncoder("standard")), ("svm", KernelSVC(Gaussian()))]), grid
-
-
-def model_run(section: str, name: str, optimizer: str, seed: int, folder: Path) -> dict[str, Any]:
-    data = load(name, folder)
-    if len(data) > MOST_ROWS:
-        data = data.take(np.random.default_rng(seed).permutation(len(data))[:MOST_ROWS])
-    y = np.random.default_rng(seed).permutation(data.y) if optimizer == "shuffled" else data.y
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "boosting.toml").write_text(BOOSTING)
-        space = Path(scratch, "boosting.toml") if section == "boosting" else section
-        runs = compare(
-            (data.X if data.schema.text_features else data.X.to_numpy(), y),
-            spaces={"space": _recipe() if optimizer == "recipe" else space},
-            optimizers={"recipe": "grid", "pruned": "aga", "shuffled": "aga"}.get(
-                optimizer, optimizer
-            ),
-            trials=100 if section == "boosting" or optimizer == "shuffled" else BUDGETS[-1],
-            cv=3 if section == "boosting" else 5,
-            prune=optimizer == "pruned",
-            repeats=1,
-            seed=seed,
-            jobs=1,
-            out=Path(scratch, "out"),
-            report=False,
-        ).runs
-        trials = read_trials(Path(scratch, "out/runs/repeat-0/0"))
+def ablations() -> dict[str, type]:
+    fixed = {"crossover_rate": AdaptiveRate(*[0.7] * 3), "mutation_rate": AdaptiveRate(*[0.2] * 3)}
     return {
-        "scores": (100 * trials["score"].fillna(0)).tolist(),
-        "held_out": 100 * runs["test_score"][0],
-        "majority": 100 * pd.Series(y).value_counts(normalize=True).max(),
-        "seconds": trials["seconds"].sum(),
+        "no screening": _variant(brood=0, surplus=1),
+        "20 starts, then generations of 10": _variant(start_size=20, growth=1),
+        "an even wheel": _variant({"pressure": 0}),
+        "fixed Pc and Pm": _variant(fixed),
     }
 
 
-def one_run(section: str, name: str, optimizer: str, seed: int, folder: Path) -> dict[str, Any]:
-    warnings.simplefilter("ignore")
-    if section == "functions":
-        run = function_run(name, optimizer, seed)
-    else:
-        run = model_run(section, name, optimizer, seed, folder)
-    return {"name": name, "optimizer": optimizer, "seed": seed} | run
+def _kind(optimizer: str) -> Any:
+    return ({"gp": GP, "nsga2": NSGA2} | ablations()).get(optimizer, optimizer)
+
+
+def run_all(
+    run: Callable[..., dict[str, Any]], optimizers: Sequence[str], names: Sequence[Any], seeds: int
+) -> pd.DataFrame:
+    """A row for each optimizer, problem and seed."""
+
+    def quietly(seed: int, name: Any, optimizer: str) -> dict[str, Any]:
+        warnings.simplefilter("ignore")
+        label = name if isinstance(name, str) else " on ".join(name)
+        return {"optimizer": optimizer, "name": label, "seed": seed} | run(name, optimizer, seed)
+
+    cases = product(range(seeds), names, optimizers)
+    runs = Parallel(JOBS)(delayed(quietly)(*case) for case in cases)
+    return pd.DataFrame(runs).set_index(["optimizer", "name", "seed"])
+
+
+def minimised(problem: Any, optimizer: str, seed: int, n_trials: int) -> dict[str, Any]:
+    seconds, result = timed(
+        optimize, *problem, direction="minimize", optimizer=_kind(optimizer), seed=seed,
+        n_trials=n_trials,
+    )  # fmt: skip
+    overhead = (seconds - result.trials["seconds"].sum()) / n_trials
+    return {"errors": result.trials["score"].fillna(np.inf).tolist(), "overhead": 1000 * overhead}
+
+
+def least_errors(runs: pd.DataFrame, budgets: Sequence[int]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {n: runs["errors"].map(lambda errors, n=n: min(errors[:n])) for n in budgets}
+    )
 
 
 def share_below(ours: pd.Series, theirs: pd.Series) -> str:
@@ -167,112 +108,127 @@ def interval(values: pd.Series, digits: int = 2) -> str:
     )
 
 
-def report(section: str, runs: pd.DataFrame) -> None:
-    runs = runs.set_index(["optimizer", "name", "seed"])
-    rivals = runs.drop(["recipe", "shuffled"], errors="ignore")
-    budgets = BUDGETS[:2] if section == "boosting" else BUDGETS
-    found = pd.DataFrame(
-        {n: rivals["scores"].map(lambda scores, n=n: max(scores[:n])) for n in budgets}
-    )
-    optimizers, names = (rivals.index.unique(level) for level in ("optimizer", "name"))
-    if section == "functions":
-        header("Median regret at 100 / 300 / 600", *optimizers)
-        for name in names:
-            medians = -found.xs(name, level="name").groupby("optimizer").median()
-            row(name, *(" / ".join(f"{v:.3g}" for v in medians.loc[o, 100:]) for o in optimizers))
-        return
-    regret = found.rsub(found[budgets[-1]].groupby(["name", "seed"]).transform("max"), axis=0)
+def _model_runs(arguments: Any, optimizers: Sequence[str], names: Any, most: int) -> pd.DataFrame:
+    def run(name: tuple[str, str], optimizer: str, seed: int) -> dict[str, Any]:
+        problem = models.problem(*name, arguments.data)
+        return minimised(problem, optimizer, seed, 80 if optimizer == "gp" else most)
+
+    return run_all(run, optimizers, names, arguments.seeds)
+
+
+def _percent_above_best(found: pd.DataFrame) -> pd.DataFrame:
+    return 100 * (found.div(found.iloc[:, -1].groupby("name").transform("min"), axis=0) - 1)
+
+
+def real_models(arguments: Any) -> None:
+    optimizers, budgets = ("aga", "tpe", "gp", "random"), (20, 40, 80, 300)
+    names = models.TUNING if arguments.tuning else models.REPORTED
+    runs = _model_runs(arguments, optimizers, names, budgets[-1])
+    regret = _percent_above_best(least_errors(runs, budgets))
+    header("Optimizer", *(f"Regret at {n}" for n in budgets), "Overhead, ms per trial")
+    for name in optimizers:
+        cells = [
+            "" if (name, n) == ("gp", 300) else interval(regret.loc[name, n], 1) for n in budgets
+        ]
+        row(name, *cells, runs["overhead"][name].median())
+    for rival, label in (("tpe", "tpe's"), ("gp", "gp's")):
+        shares = [share_below(regret.loc["aga", n], regret.loc[rival, n]) for n in budgets]
+        row(f"aga, below {label} by", *shares[:3], shares[3] * (rival == "tpe"), "")
+    print()
+    header("Regret at 20 / 40 / 80", *optimizers[:3])
+    means = regret.groupby(["optimizer", "name"]).mean()
+    for name in runs.index.unique("name"):
+        row(name, *(" / ".join(f"{v:.1f}" for v in means.loc[o, name][:3]) for o in optimizers[:3]))
+
+
+def ablation(arguments: Any) -> None:
+    optimizers, budgets = ["aga", *ablations()], (20, 40, 80)
+    runs = _model_runs(arguments, optimizers, models.REPORTED, budgets[-1])
+    regret = _percent_above_best(least_errors(runs, budgets))
+    header("Variant", *(f"More regret at {n}" for n in budgets))
+    for name in ablations():
+        row(name, *(interval(regret.loc[name, n] - regret.loc["aga", n], 1) for n in budgets))
+
+
+def svm_accuracy(arguments: Any) -> None:
+    optimizers, budgets = ("aga", "tpe", "cmaes", "random", "aga-paper", "pruned"), (50, 100, 300)
+    runs = run_all(
+        lambda *case: svm.search(*case, arguments.data), (*optimizers, "recipe", "shuffled"),
+        svm.TUNING if arguments.tuning else svm.REPORTED, arguments.seeds,
+    )  # fmt: skip
+    found = least_errors(runs.drop(["recipe", "shuffled"]), budgets)
+    regret = found.sub(found[300].groupby(["name", "seed"]).transform("min"), axis=0)
     header("Optimizer", *(f"Regret at {n}" for n in budgets), "Held-out %", "Scoring, s")
-    for optimizer in optimizers:
-        cells = [interval(regret.loc[optimizer, n]) for n in budgets]
-        held_out, seconds = runs.loc[optimizer, ["held_out", "seconds"]].mean()
-        row(optimizer, *cells, f"{held_out:.2f}", seconds)
-    if "recipe" in runs.index:
-        for rival in ("tpe", "cmaes", "random"):
-            below = share_below(regret.loc["aga", 300], regret.loc[rival, 300])
-            print(f"\naga's regret at 300 is below {rival}'s by {below}")
-        print()
-        header(
-            "Data",
-            "aga's regret at 300",
-            "tpe's",
-            "cmaes's",
-            "Held-out %",
-            "Standard recipe",
-            "Labels shuffled",
-            "Majority class",
-        )
-        means, regrets = (
-            runs[["held_out", "majority"]].groupby(["optimizer", "name"]).mean(),
-            regret[300].groupby(["optimizer", "name"]).mean(),
-        )
-        for name in names:
-            scores = [means["held_out"][o, name] for o in ("aga", "recipe", "shuffled")]
-            row(
-                name,
-                *(regrets[o, name] for o in OPTIMIZERS[:3]),
-                *(f"{s:.2f}" for s in scores),
-                means["majority"]["aga", name],
-            )
-        print(
-            "\nHeld-out, aga less the recipe:",
-            interval(runs["held_out"]["aga"] - runs["held_out"]["recipe"]),
-        )
-
-
-ABLATIONS = {
-    "aga": {},
-    "no screening": {"surplus": 1},
-    "no bonus on plateaus": {"curiosity": (0.1, 0.1)},
-    "no differential step": {"differential": (0, 0)},
-    "no cap on ties": {"most_ties": 20},
-    "an even wheel": {"pressure": 0},
-    "fixed Pc and Pm": {
-        "crossover_rate": AdaptiveRate(0.7, 0.7, 0.7),
-        "mutation_rate": AdaptiveRate(0.2, 0.2, 0.2),
-    },
-}
-
-
-def ablation(folder: Path, seeds: int) -> None:
-    """The best CV score without each part, less that of the whole, on the tuning problems."""
-    data = {name: (rows.X.to_numpy(), rows.y) for name in TUNING for rows in [load(name, folder)]}
-    variants = {name: type("Variant", (AdaptiveGA,), parts) for name, parts in ABLATIONS.items()}
-    found = compare(
-        data, spaces="improved_gaussian", optimizers=variants, trials=300, repeats=seeds
+    for name in optimizers:
+        held_out, seconds = runs.loc[name, ["held_out", "seconds"]].mean()
+        row(name, *(interval(regret.loc[name, n]) for n in budgets), f"{held_out:.2f}", seconds)
+    for rival in ("tpe", "cmaes"):
+        shares = [share_below(regret.loc["aga", n], regret.loc[rival, n]) for n in budgets]
+        row(f"aga, below {rival}'s by", *shares, "", "")
+    held_out = runs["held_out"]
+    print(
+        "\nHeld-out, aga less the standard recipe:", interval(held_out["aga"] - held_out["recipe"])
     )
-    runs = found.runs.rename(columns={"repeat": "seed"})
-    runs = runs.assign(early=[curve[:100][-1] for curve in found.curves])
-    scores = 100 * runs.set_index(["optimizer", "data", "seed"])[["early", "cv_score"]]
-    header("Variant", "Points at 100 trials", "At 300")
-    for name in list(ABLATIONS)[1:]:
-        row(name, *(interval(gain) for _, gain in (scores.loc[name] - scores.loc["aga"]).items()))
+    chance = runs["majority"]["shuffled"]
+    print(
+        "With shuffled labels, less the majority's share:", interval(held_out["shuffled"] - chance)
+    )
+
+
+def two_objectives(arguments: Any) -> None:
+    optimizers, budgets = ("aga", "tpe", "nsga2"), (100, 300)
+
+    def run(name: str, optimizer: str, seed: int) -> dict[str, Any]:
+        problem = fronts.problem(name, arguments.data)
+        trials = optimize(
+            problem.function, problem.space, direction=["minimize"] * 2, n_trials=budgets[-1],
+            optimizer=_kind(optimizer), seed=seed,
+        ).trials  # fmt: skip
+        scores = trials[["score_0", "score_1"]].to_numpy()
+        return {str(n): 100 * fronts.hypervolume(scores[:n], problem) for n in budgets}
+
+    names = fronts.TUNING if arguments.tuning else fronts.REPORTED
+    runs = run_all(run, optimizers, names, arguments.seeds)
+    columns = list(product(map(str, budgets), optimizers))
+    header("Hypervolume, %", *(f"{optimizer} at {n}" for n, optimizer in columns))
+    for name in names:
+        row(name, *(interval(runs[n][optimizer, name], 1) for n, optimizer in columns))
+
+
+def standard_functions(arguments: Any) -> None:
+    optimizers, budgets = ("aga", "tpe", "cmaes"), (50, 100, 300)
+    names = functions.TUNING if arguments.tuning else functions.REPORTED
+
+    def run(name: str, optimizer: str, seed: int) -> dict[str, Any]:
+        return minimised(functions.problem(name, seed), optimizer, seed, budgets[-1])
+
+    found = least_errors(run_all(run, optimizers, names, arguments.seeds), budgets)
+    medians = found.groupby(["optimizer", "name"]).median()
+    header("Median regret at 50 / 100 / 300", *optimizers)
+    for name in names:
+        row(name, *(" / ".join(f"{v:.3g}" for v in medians.loc[o, name]) for o in optimizers))
+
+
+SECTIONS = {
+    "models": real_models,
+    "svm": svm_accuracy,
+    "fronts": two_objectives,
+    "functions": standard_functions,
+    "ablation": ablation,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="the folder that holds tables/")
-    parser.add_argument(
-        "sections", nargs="*", help=f"ablation, or by default {', '.join(SECTIONS)}"
-    )
+    parser.add_argument("data", type=Path, help="the folder that holds tables/ and suite/")
+    parser.add_argument("sections", nargs="*", help=f"by default {', '.join(SECTIONS)}")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--tuning", action="store_true", help="use the problems to tune on")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", pd.errors.PerformanceWarning)
     for section in arguments.sections or SECTIONS:
-        if section == "ablation":
-            ablation(arguments.data, arguments.seeds)
-            continue
-        tuning = TUNING_FUNCTIONS if section == "functions" else TUNING
-        extras = ("pruned", "recipe", "shuffled") if section == "improved_gaussian" else ()
-        runs = Parallel(JOBS)(
-            delayed(one_run)(section, name, optimizer, seed, arguments.data)
-            for seed in range(arguments.seeds)
-            for name in (tuning if arguments.tuning else SECTIONS[section])
-            for optimizer in (*OPTIMIZERS, *extras)
-        )
         print(f"\n## {section}\n")
-        report(section, pd.DataFrame(runs))
+        SECTIONS[section](arguments)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import typer
 from tuner import AdaptiveGASearchCV
 from tuner.cli import app
 from tuner.report import Comparison
-from tuner.study.loop import Result
+from tuner.study.result import Result
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -3,9 +3,10 @@
 import math
 import random
 
+import pandas as pd
 import pytest
 
-from tuner import Choice, InputError, Integer, Real, optimize
+from tuner import Choice, InputError, Integer, Real, optimize, read_trials
 from tuner.optimizers import OPTIMIZERS
 
 pytestmark = pytest.mark.parametrize("optimizer", OPTIMIZERS)
@@ -86,3 +87,72 @@ def test_choices_keep_their_types_also_after_a_resume(optimizer, tmp_path):
     optimize(lambda params: 0, {"v": Choice(values)}, n_trials=4, **options)
     result = optimize(lambda params: 0, {"v": Choice(values)}, n_trials=20, **options)
     assert sorted(repr(params["v"]) for params in asked(result)) == sorted(map(repr, values))
+
+
+def without_times(trials):
+    return trials.drop(columns="seconds")
+
+
+def test_steps_restrict_the_values(optimizer):
+    space = {"x": Real(-0.3, 0.35, step=0.1), "n": Integer(16, 70, log=True, step=16)}
+    trials = optimize(lambda p: p["x"], space, n_trials=100, optimizer=optimizer).trials
+    assert len(trials) == 28 and set(trials["param_n"]) == {16, 32, 48, 64}
+    assert set(trials["param_x"]) == {-0.3, -0.2, -0.1, 0.0, 0.1, 0.2, 0.3}
+
+
+def test_extras_become_columns_also_after_a_resume(optimizer, tmp_path):
+    def with_facts(params):
+        return bowl(params), {"side": "left" if params["x"] < 0 else "right", "seconds": 7}
+
+    options = {"optimizer": optimizer, "out": tmp_path / "run", "resume": True}
+    optimize(with_facts, PLANE, n_trials=9, **options)
+    trials = optimize(with_facts, PLANE, n_trials=20, **options).trials
+    assert ((trials["side"] == "left") == (trials["param_x"] < 0)).all()
+    assert set(trials["extra_seconds"]) == {7} and trials["seconds"].max() < 7
+    pd.testing.assert_frame_equal(without_times(trials), without_times(read_trials(options["out"])))
+
+
+def two_bowls(params):
+    if params["y"] > 4:
+        return 0, math.nan
+    return bowl(params), -((params["x"] + 1) ** 2 + params["y"] ** 2)
+
+
+def test_several_objectives_and_their_resume(optimizer, tmp_path):
+    options = {"direction": ["minimize", "maximize"], "optimizer": optimizer}
+    if optimizer in ("aga-paper", "cmaes"):
+        with pytest.raises(InputError, match="only one objective"):
+            optimize(two_bowls, PLANE, **options)
+        return
+    whole = optimize(two_bowls, PLANE, n_trials=50, **options)
+    for n_trials in (17, 50):
+        resumed = optimize(
+            two_bowls, PLANE, n_trials=n_trials, out=tmp_path, resume=True, **options
+        )
+    pd.testing.assert_frame_equal(without_times(whole.trials), without_times(resumed.trials))
+    scores = {tuple(row) for row in whole.trials[["score_0", "score_1"]].dropna().to_numpy()}
+    unbeaten = {
+        a for a in scores if not any(b != a and b[0] <= a[0] and b[1] >= a[1] for b in scores)
+    }
+    front = resumed.pareto_front
+    assert list(front) == ["param_x", "param_y", "score_0", "score_1"]
+    assert list(zip(front["score_0"], front["score_1"], strict=True)) == sorted(unbeaten)
+
+
+def test_going_on_scores_only_the_best_again_and_resumes(optimizer, tmp_path):
+    options = {"direction": "minimize", "optimizer": optimizer}
+    earlier = optimize(bowl, PLANE, n_trials=30, out=tmp_path / "earlier", **options)
+    wider = {"x": Real(-5, 5), "y": Real(-9, 9)}
+    whole = optimize(bowl, wider, n_trials=40, initial=earlier.trials, **options)
+    assert [params for params in asked(whole) if params in asked(earlier)] == [earlier.best_params]
+    options |= {"initial": tmp_path / "earlier", "out": tmp_path / "later", "resume": True}
+    optimize(bowl, wider, n_trials=11, **options)
+    assert asked(optimize(bowl, wider, n_trials=40, **options)) == asked(whole)
+
+
+def test_going_on_with_another_function_trusts_no_score(optimizer):
+    options = {"direction": "minimize", "optimizer": optimizer, "n_trials": 30}
+    earlier = optimize(bowl, PLANE, **options)
+    later = optimize(lambda params: bowl(params) + 1, PLANE, initial=earlier, **options)
+    best = sorted(earlier.history, key=lambda trial: trial.score)[:4]
+    assert asked(later)[:4] == [trial.params for trial in best]

@@ -71,23 +71,100 @@ def test_a_narrow_range_holds_for_many_generations(optimizer):
 
 
 def test_ask_and_tell_equal_optimize_and_survive_pickling():
-    ga = AdaptiveGA(CUBE, direction="minimize", seed=3)
-    for _ in range(9):
+    ga = AdaptiveGA(CUBE, direction="minimize", seed=3, generation_size=10)
+    for _ in range(10):
         candidates = ga.ask()
         ga.tell(candidates[::-1], [bowl(candidate) for candidate in candidates[::-1]])
         ga = pickle.loads(pickle.dumps(ga))
     assert (
         ga.best_params
-        == optimize(bowl, CUBE, direction="minimize", n_trials=100, seed=3).best_params
+        == optimize(
+            bowl, CUBE, direction="minimize", n_trials=100, seed=3, generation_size=10
+        ).best_params
     )
     with pytest.raises(InputError, match="told already"):
         ga.tell(candidates[:1], [0])
 
 
 def test_inactive_genes_are_not_mutated():
-    ga = AdaptiveGA({"on": [False, True], "x": Real(0, 1), "y": Real(0, 1, when={"on": True})})
+    ga = AdaptiveGA(
+        {"on": [False, True], "x": Real(0, 1), "y": Real(0, 1, when={"on": True})},
+        generation_size=20,
+    )
     first = ga.ask()
     ga.tell(first, [-candidate["on"] for candidate in first])
     inherited = {candidate.proposal.genes[2] for candidate in first}
     off = [candidate for candidate in ga.ask() if not candidate["on"]]
     assert len(off) > 4 and all(candidate.proposal.genes[2] in inherited for candidate in off)
+
+
+@pytest.mark.parametrize(("size", "expected"), [(None, [6, 2, 2]), (16, [16, 16, 16])])
+def test_generations_start_small_unless_a_size_is_given(size, expected):
+    trials = optimize(bowl, CUBE, n_trials=150, generation_size=size).trials
+    sizes = trials.groupby("generation").size().tolist()
+    assert sizes[:3] == expected and max(sizes) == (size or 10)
+
+
+def test_a_few_trials_find_the_two_genes_of_twelve_that_matter():
+    space = {f"x{n}": Real(-5, 5) for n in range(12)}
+
+    def cost(params):
+        return (params["x3"] - 2) ** 2 + (params["x8"] + 3) ** 2
+
+    costs = [
+        optimize(cost, space, direction="minimize", n_trials=40, seed=s).best_score
+        for s in range(5)
+    ]
+    assert np.median(costs) < 0.02  # that of 40 random draws is 0.55
+
+
+@pytest.mark.parametrize("awful", [1e30, float("nan")])
+def test_half_of_the_space_may_diverge_or_fail(awful):
+    def cost(params):
+        return awful if params["a"] + params["b"] < 0 else bowl(params)
+
+    result = optimize(cost, CUBE, direction="minimize", n_trials=80)
+    assert result.best_score < 0.5 and (result.trials["score"][20:] < 1e3).mean() > 0.7
+
+
+def test_noise_choices_and_conditions_together():
+    space = {
+        "kind": ["a", "b", "c"],
+        "size": [1, 2, 4, 8, 16, 32],
+        "x": Real(-5, 5),
+        "y": Real(-5, 5, when={"kind": "b"}),
+    }
+    rng = np.random.default_rng(0)
+
+    def cost(params):
+        return (
+            (params["x"] - 2) ** 2
+            + (params.get("y", 4) - 1) ** 2
+            + abs(np.log2(params["size"]) - 3)
+        )
+
+    result = optimize(
+        lambda p: cost(p) + 0.3 * rng.normal(), space, direction="minimize", n_trials=80
+    )
+    assert cost(result.best_params) < 0.5
+
+
+def test_three_objectives_approach_their_known_front():
+    def on_a_sphere(params):
+        a, b, radius = params["a"], params["b"], 1 + (params["c"] - 1) ** 2 + (params["d"] + 2) ** 2
+        return radius * np.array([np.cos(a) * np.cos(b), np.cos(a) * np.sin(b), np.sin(a)])
+
+    space = CUBE | {"a": Real(0, np.pi / 2), "b": Real(0, np.pi / 2)}
+    front = optimize(on_a_sphere, space, direction=["minimize"] * 3, n_trials=200).pareto_front
+    radii = np.linalg.norm(front[["score_0", "score_1", "score_2"]], axis=1)
+    assert (radii < 1.2).sum() > 30
+
+
+def test_ask_and_tell_with_two_objectives():
+    ga = AdaptiveGA({"x": Real(-5, 5)}, direction=["minimize", "minimize"])
+    for _ in range(12):
+        candidates = ga.ask()
+        ga.tell(candidates, [(c["x"] ** 2, (c["x"] - 2) ** 2) for c in candidates])
+    assert len(ga.pareto_front) > 15 and ga.pareto_front["param_x"].between(-0.2, 2.2).all()
+    with pytest.raises(InputError, match="pareto_front"):
+        _ = ga.best_params

@@ -74,7 +74,7 @@ def test_a_search_page(open_page, tmp_path, classes):
     X, y = make_blobs(12 * len(classes), 4, centers=len(classes), random_state=0)
     search((X, np.array(classes)[y]), trials=30, out=tmp_path)
     page = open_page(tmp_path / "report.html")
-    assert "Held-out accuracy" in page.inner_text("dl") and page.locator("img").count() == 6
+    assert "Held-out accuracy" in page.inner_text("dl") and page.locator("img").count() == 7
     assert set(classes) <= set(figure_texts(tmp_path / "report.html"))
     figure = figures.confusion_matrix(tmp_path)
     figure.draw_without_rendering()
@@ -87,7 +87,7 @@ def test_a_search_page(open_page, tmp_path, classes):
 def test_a_page_of_faces(open_page, tmp_path, draw_people):
     search(draw_people(tmp_path / "people"), trials=5, out=tmp_path / "run")
     shutil.rmtree(tmp_path / "people")
-    assert open_page(write_report(tmp_path / "run")).locator("img").count() == 8
+    assert open_page(write_report(tmp_path / "run")).locator("img").count() == 9
 
 
 def test_names_stay_text_on_a_comparison_page(open_page, comparison):

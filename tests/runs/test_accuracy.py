@@ -68,7 +68,7 @@ def test_a_transformed_target_is_predicted_in_its_own_unit(name):
 
 @pytest.mark.parametrize("space", ["tables", "gaussian"])
 def test_a_blend_is_the_weighted_mean_of_its_members(run, patients, tmp_path, space):
-    result = run(patients, space=space, ensemble=6, trials=30, scoring="balanced_accuracy")
+    result = run(patients, space=space, ensemble=6, trials=40, seed=1, scoring="balanced_accuracy")
     model, weights = load_model(tmp_path / "run"), [m["weight"] for m in result["ensemble"]]
     rows = model[0].transform(patients)
     parts = [member.predict_proba(rows) for member in model[-1].members_]

@@ -59,7 +59,7 @@ def test_scoring_never_blocks_predictions(run, tmp_path, scoring):
 @pytest.mark.parametrize("scoring", ["balanced_accuracy", "f1", "recall"])
 def test_a_threshold_serves_the_rare_class(run, tmp_path, scoring):
     X, y = uneven([0.92, 0.08])
-    result = run((X[:1200], y[:1200]), scoring=scoring)
+    result = run((X[:1200], y[:1200]), scoring=scoring, trials=3)
     table = predict(tmp_path / "run", X[1200:], min_confidence=0.5)
     is_ill = table["probability_ill"] >= result["threshold"]
     assert (table["prediction"] == np.where(is_ill, "ill", "well")).all()

@@ -52,13 +52,16 @@ def search(
         option("NAME|FILE", "What to search.  [default: tables, or faces for images]"),
     ] = None,
     optimizer: Annotated[
-        str, option("NAME", "aga, aga-paper, random, grid, tpe or cmaes.")
+        str, option("NAME|module:Class", "aga, aga-paper, random, grid, tpe, cmaes or your own.")
     ] = "aga",
     trials: Annotated[
         int | None, option("N", "Distinct candidates to score.  [default: the space's own]")
     ] = None,
     out: Out = None,
     resume: Resume = False,
+    from_: Annotated[
+        Path | None, option("RUN", "Start from this run's best trials, and its options.", "--from")
+    ] = None,
     refit_all: Annotated[
         bool, Option("--refit-all", help="Save the winner trained on every row.")
     ] = False,
@@ -74,8 +77,8 @@ def search(
 
     with terminal.Progress() as progress, terminal.keeping_output_clean():
         result = tuner.search(
-            data, space=space, out=out, resume=resume, refit_all=refit_all, report=False,
-            observer=progress, **options,
+            data, space=space, out=out, resume=resume, from_=from_, refit_all=refit_all,
+            report=False, observer=progress, **options,
         )  # fmt: skip
     if as_json:
         terminal.show(json.dumps(result, indent=2) + "\n")
@@ -155,7 +158,7 @@ def compare(
         list[str] | None, option("NAME|module:Class", "A kernel as a contender. May be repeated.")
     ] = None,
     optimizer: Annotated[
-        list[str] | None, option("NAME", "May be repeated.  [default: aga]")
+        list[str] | None, option("NAME|module:Class", "May be repeated.  [default: aga]")
     ] = None,
     repeats: Annotated[int, option("N", "Random splits of each data set.")] = 10,
     baseline: Annotated[

@@ -8,9 +8,10 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from tuner.errors import InputError
+from tuner.progress import Bar
 from tuner.runs.observer import Observer
 from tuner.text import TextTable, printable
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130
 _MOST_WARNINGS = 5
-_LINE_SECONDS = 5.0
 
 _warnings: set[str] = set()
 
@@ -89,17 +89,12 @@ def show_csv(content: str) -> None:
     show("\n".join(map(printable, lines)) if sys.stdout.isatty() else content)
 
 
-def _duration(seconds: float) -> str:
-    return f"{max(1, round(seconds))} s" if seconds < 100 else f"{round(seconds / 60)} min"
-
-
 class Progress(Observer):
     """Shows a bar, or in a log a line now and then. After Ctrl-C, it says how to go on."""
 
     def __init__(self) -> None:
         self._folder: Path | None = None
-        self._bar: Any = None
-        self._task: Any = None
+        self._bar = Bar(self._formatted)
         self._deadline = math.inf
 
     def has_read(self, data: "Dataset") -> None:
@@ -111,44 +106,12 @@ class Progress(Observer):
     def begin(self, folder: Path | None, scoring: str, seconds_left: float | None = None) -> None:
         self._folder, self._scoring = folder, scoring
         self._deadline = time.monotonic() + (seconds_left or math.inf)
-        self._shown_at = -math.inf
-        if sys.stderr.isatty():
-            from rich import progress
-            from rich.console import Console
-
-            text = progress.TextColumn("{task.description}", markup=False)
-            columns = progress.BarColumn(12), text, progress.TimeElapsedColumn()
-            self._bar = progress.Progress(
-                *columns, console=Console(stderr=True), refresh_per_second=5, redirect_stdout=False
-            )
-            self._bar.start()
 
     def phase(self, total: int, unit: str) -> None:
-        self._total, self._unit, self._started = total, unit, time.monotonic()
-        self._done, self._best = 0, -math.inf
-        if self._bar and self._task is not None:
-            self._bar.stop_task(self._task)
-        if self._bar:
-            self._task = self._bar.add_task(self._status(), total=total)
+        self._bar.start(total, unit, seconds_left=self._deadline - time.monotonic())
 
     def step(self, score: float | None = None) -> None:
-        self._done += 1
-        self._best = self._best if score is None else max(self._best, score)
-        is_last_score = self._done == self._total and score is not None
-        if self._bar:
-            self._bar.update(self._task, completed=self._done, description=self._status())
-        elif time.monotonic() - self._shown_at > _LINE_SECONDS or is_last_score:
-            self._shown_at = time.monotonic()
-            notice(self._status())
-
-    def _status(self) -> str:
-        text, now = f"{self._done}/{self._total} {self._unit}", time.monotonic()
-        if self._best > -math.inf:
-            text += f", best {self._formatted(self._best)}"
-        if 1 < self._done < self._total:  # the first step also does the work that all share
-            left = (now - self._started) * (self._total - self._done) / self._done
-            text += f", about {_duration(min(left, self._deadline - now))} left"
-        return text
+        self._bar.step(score)
 
     def _formatted(self, score: float) -> str:
         from tuner.scoring.metrics import format_score
@@ -159,8 +122,7 @@ class Progress(Observer):
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if self._bar:
-            self._bar.stop()
+        self._bar.__exit__()
         if not isinstance(error, KeyboardInterrupt) or self._folder is None:
             return
         if so_far := getattr(error, "result", None):

@@ -40,6 +40,13 @@ _GUESS_NOTES = {
 }
 
 
+COLUMN_OPTIONS = ("target", "groups", "time", "drop", "id", "numeric", "categorical")
+
+
+class IfPresent(str):
+    """The name of a column that the table need not have."""
+
+
 @dataclass(frozen=True)
 class Overrides:
     """What the user says of the data. Columns are given by name, or by position from 1."""
@@ -61,13 +68,14 @@ class Overrides:
         return [] if value is None else [value] if isinstance(value, str | int) else list(value)
 
     def all_given(self) -> list[Name]:
-        options = ("target", "groups", "time", "drop", "id", "numeric", "categorical")
-        return [name for option in options for name in self.given(option)]
+        return [name for option in COLUMN_OPTIONS for name in self.given(option)]
 
     def columns(self, option: str, names: Collection[str]) -> list[str]:
         found = []
         for wanted in self.given(option):
             if (name := find_column(names, wanted)) is None:
+                if isinstance(wanted, IfPresent):
+                    continue
                 raise InputError(
                     f"--{option} {wanted!r} is no column's name or position (1 to {len(names)}). "
                     f"The columns are {listing(names, 60)}"

@@ -11,7 +11,7 @@ from tuner.errors import InputError
 from tuner.features.descent import learn_distance
 from tuner.features.targets import Target
 from tuner.preprocessing import row_blocks
-from tuner.study.threads import single_threaded
+from tuner.threads import single_threaded
 
 
 class ColumnWeights(TransformerMixin, BaseEstimator):

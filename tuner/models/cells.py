@@ -53,6 +53,15 @@ def n_cells(model: Any) -> int:
     return len(model.cells_) if isinstance(model, Cells) else 1
 
 
+def n_support(model: Any) -> int | None:
+    """The number of a fitted SVM's support vectors, in all of its cells. None for other models."""
+    if isinstance(model, Cells):
+        return sum(n_support(cell) or 0 for cell in model.cells_)
+    return (
+        len(model.support_) if hasattr(model, "dual_coef_") and hasattr(model, "support_") else None
+    )
+
+
 def an_svm_of(model: Any) -> Any:
     """Of a model in cells, the first that has an SVM. Any other model as it is."""
     cells = model.cells_ if isinstance(model, Cells) else ()

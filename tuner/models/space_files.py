@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError
+from tuner.importing import importing_from
 from tuner.models.assembly import assemble
 from tuner.models.bundled import bundled_spaces, space_path
-from tuner.models.catalogue import importing_from
 from tuner.models.model_space import ModelSpace
 from tuner.scoring.metrics import CLASSIFICATION, REGRESSION
 from tuner.space import Choice, Integer, Range, Real
@@ -19,7 +19,7 @@ _KEYS = (
 )  # fmt: skip
 _RANGE_KEYS = {
     "real": ("low", "high", "log", "step"),
-    "integer": ("low", "high", "log"),
+    "integer": ("low", "high", "log", "step"),
     "choice": ("values",),
 }
 
@@ -156,7 +156,7 @@ def _value(given: Any) -> Any:
 def _range(table: dict[str, Any]) -> Range:
     kind = table.get("type", "choice" if "values" in table else "real")
     if "type" not in table and type(table.get("low")) is type(table.get("high")) is int:
-        kind = "integer"
+        kind = "integer" if type(table.get("step", 1)) is int else "real"
     if not isinstance(kind, str) or kind not in _RANGE_KEYS:
         raise InputError(f"type must be one of {', '.join(_RANGE_KEYS)}, not {kind!r}")
     _check_keys(table, ("type", *_RANGE_KEYS[kind], "when"))

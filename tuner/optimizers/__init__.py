@@ -1,16 +1,21 @@
 """Optimizers: they propose candidates and are told the scores. None of them runs anything."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 from tuner.errors import InputError
-from tuner.optimizers.base import Candidate, Optimizer, Outcome
+from tuner.importing import imported, names_a_class
+from tuner.optimizers.base import Candidate, Direction, Optimizer, Proposal
+from tuner.optimizers.outcome import Outcome
 from tuner.space import SpaceLike
 
-__all__ = ["OPTIMIZERS", "Candidate", "Optimizer", "OptimizerLike", "Outcome", "make_optimizer"]
+__all__ = [
+    "OPTIMIZERS", "Candidate", "Optimizer", "OptimizerLike", "Outcome", "Proposal",
+    "make_optimizer",
+]  # fmt: skip
 
-#: A name, a subclass of `Optimizer`, or a `functools.partial` of one that sets its options.
+#: A name, ``module:Class``, a subclass of `Optimizer`, or a `functools.partial` of one.
 OptimizerLike = str | Callable[..., Optimizer]
 
 #: Name -> module and class. Each is imported on demand, since Optuna is slow to load and optional.
@@ -26,26 +31,36 @@ OPTIMIZERS = {
 
 def check_name(name: Any) -> None:
     """Refuse an unknown optimizer, without importing any."""
-    if not isinstance(name, str) or name not in OPTIMIZERS:
-        raise InputError(f"unknown optimizer {name!r}; choose from {', '.join(OPTIMIZERS)}")
+    if not names_a_class(name) and not (isinstance(name, str) and name in OPTIMIZERS):
+        raise InputError(
+            f"unknown optimizer {name!r}; choose from {', '.join(OPTIMIZERS)} or module:Class"
+        )
+
+
+def _kind_named(name: str) -> type[Optimizer]:
+    check_name(name)
+    if name in OPTIMIZERS:
+        module, class_name = OPTIMIZERS[name]
+        return getattr(import_module(f"{__name__}.{module}"), class_name)
+    kind = imported(name, "optimizer")
+    if not isinstance(kind, type) or not issubclass(kind, Optimizer):
+        raise InputError(f"the optimizer {name!r} must be a subclass of tuner.optimizers.Optimizer")
+    return kind
 
 
 def make_optimizer(
     name: OptimizerLike,
     space: SpaceLike,
     *,
-    direction: str = "maximize",
+    direction: Direction = "maximize",
     seed: int = 0,
-    initial: Iterable[Mapping[str, Any]] = (),
+    initial: Any = None,
     generation_size: int | None = None,
 ) -> Optimizer:
-    if callable(name):
-        kind = name
-    else:
-        check_name(name)
-        module, class_name = OPTIMIZERS[name]
-        kind = getattr(import_module(f"{__name__}.{module}"), class_name)
+    kind = name if callable(name) else _kind_named(name)
     options: dict[str, Any] = {"direction": direction, "seed": seed}
     if generation_size is not None:  # what is not given is left to a `functools.partial`
         options["generation_size"] = int(generation_size)
-    return kind(space, **options | ({"initial": initial} if initial else {}))
+    if hasattr(initial, "columns") or initial:
+        options["initial"] = initial
+    return kind(space, **options)

@@ -1,14 +1,20 @@
 """``aga``: the real-coded, elitist, adaptive GA. docs/algorithm.md gives the reasons."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from operator import attrgetter
 
+import numpy as np
+
 from tuner.optimizers.base import Optimizer, Proposal
-from tuner.optimizers.operators import Operators
-from tuner.optimizers.rates import AdaptiveRate
+from tuner.optimizers.breeding import Breeder
+from tuner.optimizers.geometry import Geometry
+from tuner.optimizers.operators import nsga_order
 from tuner.optimizers.screening import Screen
-from tuner.space import Choice, Key
+from tuner.space import Key
+from tuner.threads import single_threaded
+
+_RANKED_AT_ONCE = 100  # sorting into fronts takes the square of this
 
 
 class AdaptiveGA(Optimizer):
@@ -17,137 +23,104 @@ class AdaptiveGA(Optimizer):
     Use it through `ask` and `tell`; see `Optimizer` for those and for the arguments.
     """
 
-    default_generation_size = 10
+    version = 2
+    takes_several_objectives = True
+    breeder = Breeder
+    start_size = 6
+    #: The start keeps this far from the ends of each ordered range.
+    start_margin = 0.1
+    #: A generation is this share of the trials so far, from 2 up to the default size.
+    growth, default_generation_size = 1 / 8, 10
     population_size = 20
+    #: With several objectives the population holds the whole front, up to this many.
+    most_of_front = 60
     #: At most this many members with one score keep their rank, so that no plateau takes over.
     most_ties = 2
-    #: A member's share of the wheel is its rank, from 0 to 1, to this power.
-    pressure = 2
-    crossover_rate = AdaptiveRate(at_best=0.5, at_mean=0.8, below_mean=0.9)
-    mutation_rate = AdaptiveRate(at_best=0.1, at_mean=0.2, below_mean=0.4)
-    blend_overshoot = 0.3
-    #: Each child moves by this share of the gap between two members, and towards a leader.
-    differential, attraction = (0.2, 0.8), 0.2
-    #: A mutation's standard deviation is drawn log-uniformly from this range.
-    mutation_steps = (0.01, 0.3)
-    #: Offspring bred for each one that is scored.
-    surplus = 4
-    #: The worth of unexplored places when all scores are new, and when all are repeats.
-    curiosity = (0.1, 1.8)
+    #: Offspring bred in a generation, or for a large one, for each that is scored.
+    brood, surplus = 200, 4
+    #: The screen sees the population and this many latest trials, so that it never gets dearer.
+    memory = 230
+    #: The weight of the screen's uncertainty when all scores are new, and when all are repeats.
+    curiosity = (1.5, 4.5)
 
     def start(self) -> None:
-        self._operators, self._screen = Operators(self.random), Screen(self.space)
-        self._population: list[Proposal] = []  # the best first
+        self._rng, self._geometry = np.random.default_rng(self.seed), Geometry(self.space)
+        self._breeder = self.breeder(self._geometry, self.random, self._rng)
+        self._screen = Screen(self._geometry, len(self.signs), self._rng)
+        self._ranked: list[Proposal] = []  # the best first
+        self._latest: deque[Proposal] = deque(maxlen=self.memory)
         self._learnt: set[Key] = set()
-        self._scores: set[float] = set()
+        self._scores: set[tuple[float, ...]] = set()
         self._repeat_share = 0.0
-        is_choice = [isinstance(kind, Choice) for kind in self.space.ranges]
-        self._choices = [n for n, flag in enumerate(is_choice) if flag]
-        self._ordered = [n for n, flag in enumerate(is_choice) if not flag]
-        self._is_conditional = any(self.space.conditions)
 
     def learn(self, proposals: list[Proposal]) -> None:
         new = list({p.key: p for p in proposals if p.key not in self._learnt}.values())
-        if not new:
-            return
         for proposal in new:
             self._learnt.add(proposal.key)
-            if math.isfinite(score := proposal.merit[0]):
-                self._repeat_share += 0.05 * ((score in self._scores) - self._repeat_share)
-                self._scores.add(score)
-        self._screen.remember(new)
-        counts: Counter[float] = Counter()
+            if proposal.has_score:
+                scores = self._scores_of(proposal)
+                self._repeat_share += 0.05 * ((scores in self._scores) - self._repeat_share)
+                self._scores.add(scores)
+        self._latest += new
+        for first in range(0, len(new), _RANKED_AT_ONCE):
+            self._rank(self._ranked + new[first : first + _RANKED_AT_ONCE])
+
+    def _scores_of(self, member: Proposal) -> tuple[float, ...]:
+        return member.merit[: len(self.signs)]
+
+    def _rank(self, members: list[Proposal]) -> None:
+        counts: Counter[tuple[float, ...]] = Counter()
         distinct: list[Proposal] = []
-        tied: list[Proposal] = []
-        for member in sorted(self._population + new, key=attrgetter("merit"), reverse=True):
-            counts[score := member.merit[0]] += 1
-            is_crowding = counts[score] > self.most_ties or score == -math.inf
-            (tied if is_crowding else distinct).append(member)
-        self._population = (distinct + tied)[: self.population_size]
+        crowding: list[Proposal] = []
+        for member in sorted(members, key=attrgetter("merit"), reverse=True):
+            counts[scores := self._scores_of(member)] += 1
+            is_distinct = member.has_score and counts[scores] <= self.most_ties
+            (distinct if is_distinct else crowding).append(member)
+        size = self.population_size
+        if len(self.signs) > 1 and distinct:
+            order, n_on_front = nsga_order([member.merit for member in distinct])
+            distinct = [distinct[position] for position in order]
+            size = max(size, min(n_on_front, self.most_of_front))
+        self._ranked = (distinct + crowding)[:size]
 
     def propose(self) -> list[Proposal]:
-        population, size = self._population, self.generation_size
-        if self.generation < 0 or len(population) < 4 or population[0].merit[0] == -math.inf:
-            return self._latin_hypercube(max(self.population_size, size))
-        fitness = [
-            (rank / len(population)) ** self.pressure for rank in range(len(population), 0, -1)
-        ]
-        mean = sum(fitness) / len(fitness)
-        parents = self._operators.spin(fitness, 2 * math.ceil(self.surplus * size / 2))
-        offspring: dict[Key, Proposal] = {}
-        for couple in zip(parents[::2], parents[1::2], strict=True):
-            pc = self.crossover_rate(fitness[min(couple)], fitness[0], mean)
-            children = [list(population[parent].genes) for parent in couple]
-            if self.random.random() < pc:
-                self._cross(children, [population[parent].key for parent in couple])
-            for parent, genes in zip(couple, children, strict=True):
-                pm = self.mutation_rate(fitness[parent], fitness[0], mean)
-                self._mutate(genes, pm)
-                child = self.proposal(genes, pc, pm)
-                if child.key not in self.merits:
-                    offspring[child.key] = child
-        if len(offspring) <= size:
-            return list(offspring.values())
+        n_trials, size = len(self._learnt), self.generation_size
+        if not self.has_fixed_generation_size:
+            size = min(size, max(2, 2 * int(self.growth * n_trials / 2)))  # even, for two workers
+        if n_trials < self.start_size or not self._ranked[0].has_score:
+            return self._latin_hypercube(max(size, self.start_size - n_trials))
+        with single_threaded():  # so that sums round alike, however many workers there are
+            return self._best_offspring(size)
+
+    def _best_offspring(self, count: int) -> list[Proposal]:
+        n_couples = math.ceil(max(self.brood, self.surplus * count) / 2)
+        genes, pc, pm = self._breeder.breed(np.array([p.genes for p in self._ranked]), n_couples)
+        seen = {member.key: member for member in (*self._ranked, *self._latest)}.values()
         least, most = self.curiosity
         curiosity = least + (most - least) * self._repeat_share
-        return self._screen.best_of(list(offspring.values()), size, population, curiosity)
+        prospects = self._screen.prospects(
+            genes, np.array([p.genes for p in seen]), np.array([p.merit for p in seen]),
+            self.front.merits, len(self._learnt),
+        )  # fmt: skip
+        chosen: dict[Key, Proposal] = {}
+        waiting = np.ones(len(genes), bool)
+        while len(chosen) < count and waiting.any():
+            promise = prospects.promise(curiosity)
+            for n in np.flatnonzero(waiting)[np.argsort(-promise[waiting], kind="stable")]:
+                waiting[n] = False
+                child = self.proposal(genes[n].tolist(), float(pc[n]), float(pm[n]))
+                if child.key not in self.merits and child.key not in chosen:
+                    chosen[child.key] = child
+                    prospects.take(n)
+                    break
+        return list(chosen.values())
 
     def _latin_hypercube(self, count: int) -> list[Proposal]:
         """Each gene takes one value from each of `count` equal slices of its range."""
-        columns = [
-            [(n + self.random.random()) / count for n in self.random.sample(range(count), count)]
-            for _ in self.space.ranges
-        ]
-        return [self.proposal(genes) for genes in zip(*columns, strict=True)]
-
-    def _cross(self, children: list[list[float]], keys: list[Key]) -> None:
-        """Blend the ordered genes that both parents use. The others can only change sides."""
-        first, second = children
-        if not self._choices and not self._is_conditional:
-            self._operators.blend(first, second, self.blend_overshoot)
-            return
-        shared = [n for n in self._ordered if keys[0][n] is not None and keys[1][n] is not None]
-        for operator, positions, setting in (
-            (self._operators.blend, shared, self.blend_overshoot),
-            (self._operators.swap, self._choices, 0.5),
-        ):
-            parts = operator([first[n] for n in positions], [second[n] for n in positions], setting)
-            for n, one, other in zip(positions, *parts, strict=True):
-                first[n], second[n] = _inside(one), _inside(other)
-        for n in self._ordered:  # a gene that one parent alone has tried goes to both children
-            if (keys[0][n] is None) != (keys[1][n] is None):
-                first[n] = second[n] = first[n] if keys[1][n] is None else second[n]
-
-    def _active(self, genes: list[float], positions: list[int]) -> list[int]:
-        if not self._is_conditional:
-            return positions
-        key = self.space.decode(genes)
-        return [n for n in positions if key[n] is not None]
-
-    def _mutate(self, genes: list[float], pm: float) -> None:
-        draw, population = self.random.random, self._population
-        for n in self._active(genes, self._choices):
-            if draw() < pm:
-                genes[n] = draw()
-        positions = self._active(genes, self._ordered)
-        one, other = (
-            population[int(draw() * len(population))],
-            population[int(draw() * len(population))],
-        )
-        a, b, leader, pull = (
-            one.genes,
-            other.genes,
-            population[int(draw() * 3)].genes,
-            self.attraction,
-        )
-        share, (least, most) = self.random.uniform(*self.differential), self.mutation_steps
-        moved = [
-            genes[n] + share * (a[n] - b[n]) + pull * (leader[n] - genes[n]) for n in positions
-        ]
-        self._operators.nudge(moved, 0, [least * (most / least) ** draw()] * len(moved), pm)
-        for n, gene in zip(positions, moved, strict=True):
-            genes[n] = _inside(gene)
-
-
-def _inside(gene: float) -> float:
-    return 0.0 if gene < 0 else 1.0 if gene > 1 else gene
+        shape, is_choice = (count, len(self.space)), self._geometry.is_choice
+        genes = (self._rng.random(shape).argsort(axis=0) + self._rng.random(shape)) / count
+        if len(self._learnt) < self.start_size:  # later, all have failed: look everywhere
+            genes[:, ~is_choice] += self.start_margin * (1 - 2 * genes[:, ~is_choice])
+        if not self._learnt:
+            genes[0, ~is_choice] = 0.5
+        return [self.proposal(row) for row in genes.tolist()]

@@ -1,48 +1,30 @@
 """The contract that every optimizer keeps, and the bookkeeping that they share."""
 
 import math
-import numbers
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from tuner.errors import InputError
+from tuner.optimizers.earlier import earlier_trials
+from tuner.optimizers.outcome import Outcome
+from tuner.optimizers.pareto import Front, on_front
 from tuner.space import Genes, Key, Params, Space, SpaceLike
 from tuner.space.ranges import is_whole
 
-#: What candidates are ranked by, greatest first: the score, then the tie-break.
-Merit = tuple[float, float]
-WORST: Merit = (-math.inf, -math.inf)
+if TYPE_CHECKING:
+    import pandas as pd
 
+#: What candidates are ranked by, and greater is better: the score and then the tie-break, or with
+#: several objectives each score. Scores to minimise are negated, and a failure's is -inf.
+Merit = tuple[float, ...]
+Direction = str | Sequence[str]
+
+_SIGNS = {"maximize": 1, "minimize": -1}
 _PATIENCE = 20  # generations in a row with nothing new, before looking elsewhere
-
-
-class Outcome(NamedTuple):
-    """What scoring a candidate gave. Without a score (NaN), `status` and `reason` say why."""
-
-    score: float = math.nan
-    fold_scores: tuple[float, ...] = ()
-    #: Orders equal scores. Greater is better, whichever the direction.
-    tie_break: float = 0.0
-    #: "ok", "capped" (scored, but a fit hit its cap), "failed", "timeout", "crashed" or "pruned".
-    status: str = "ok"
-    reason: str = ""
-    #: Further numbers for each fold, by name.
-    fold_details: Mapping[str, Sequence[float]] | None = None
-
-    @classmethod
-    def of(cls, value: Any) -> "Outcome":
-        """The outcome that an objective's return value stands for."""
-        if isinstance(value, Outcome):
-            if value.status in ("ok", "capped") and not math.isfinite(value.score):
-                reason = value.reason or f"the score is {value.score}"
-                return value._replace(score=math.nan, status="failed", reason=reason)
-            return value
-        if isinstance(value, float | numbers.Real) or getattr(value, "shape", None) == ():
-            return cls.of(cls(float(value)))
-        return cls(status="failed", reason=f"the objective returned {value!r:.60}, not a number")
+_RESCORED = 4  # of the earlier trials, if their scores do not hold
 
 
 @dataclass(slots=True)
@@ -53,7 +35,11 @@ class Proposal:
     key: Key
     pc: float | None = None
     pm: float | None = None
-    merit: Merit = WORST
+    merit: Merit = (-math.inf, -math.inf)
+
+    @property
+    def has_score(self) -> bool:
+        return self.merit[0] > -math.inf
 
 
 class Candidate(dict[str, Any]):
@@ -73,10 +59,11 @@ class Optimizer:
     ----------
     space : dict
         A range for each parameter.
-    direction : "maximize" or "minimize"
+    direction : "maximize" or "minimize", or a list with one for each objective
     seed : int
-    initial : list of dicts
-        Starting points, which are asked for first.
+    initial : list of dicts, or a table of earlier trials
+        Starting points, which are asked for first. Of a table the best is asked for again, and if
+        it scores as it did then, the other scores are taken as they are.
     generation_size : int, optional
         Candidates per `ask`. Raise it to keep more workers busy.
     """
@@ -84,40 +71,85 @@ class Optimizer:
     #: Raised whenever the same seed and scores would give other candidates.
     version: ClassVar[int] = 1
     default_generation_size: ClassVar[int] = 64
+    takes_several_objectives: ClassVar[bool] = False
 
     def __init__(
         self,
         space: SpaceLike,
         *,
-        direction: str = "maximize",
+        direction: Direction = "maximize",
         seed: int = 0,
-        initial: Iterable[Mapping[str, Any]] = (),
+        initial: "Iterable[Mapping[str, Any]] | pd.DataFrame" = (),
         generation_size: int | None = None,
     ) -> None:
-        if direction not in ("maximize", "minimize"):
-            raise InputError(f"direction must be 'maximize' or 'minimize', not {direction!r}")
+        #: For each objective, 1 if it is to be maximised and -1 if not.
+        self.signs = signs_of(direction)
+        if len(self.signs) > 1 and not self.takes_several_objectives:
+            raise InputError(f"{type(self).__name__} takes only one objective")
         if not is_whole(seed) or not 0 <= seed < 2**32:
             raise InputError(f"the seed must be a whole number from 0 to 2**32 - 1, not {seed!r}")
         if generation_size is not None and generation_size < 1:
             raise InputError(f"the generation size must be at least 1, not {generation_size}")
         self.space = Space(space)
-        self.direction, self.seed = direction, int(seed)
+        names = ["maximize" if sign > 0 else "minimize" for sign in self.signs]
+        self.direction: Direction = names if len(names) > 1 else names[0]
+        self.seed = int(seed)
+        self.has_fixed_generation_size = generation_size is not None
         self.generation_size = generation_size or self.default_generation_size
         self.random = random.Random(self.seed)
         #: Generations asked for so far, less one.
         self.generation = -1
         #: The merit of every candidate told so far.
         self.merits: dict[Key, Merit] = {}
-        try:
-            points = [initial] if isinstance(initial, Mapping) else initial
-            self.initial = [self.space.key_of(point) for point in points]
-        except InputError as error:
-            raise InputError(f"starting point: {error}") from None
+        #: With several objectives, the told candidates that no other beats.
+        self.front: Front[Key] = Front(len(self.signs))
+        self._earlier: dict[Key, Merit] = {}
+        self._reserves: list[Key] = []
+        self.initial = (
+            self._best_of(initial) if hasattr(initial, "columns") else self._keys_of(initial)
+        )
         self._proposals: list[Proposal] = []
         self._pending: dict[Key, Candidate] = {}
-        self._best: tuple[Merit, Key | None] = (WORST, None)
+        self._best: tuple[Merit, Key | None] = ((-math.inf,), None)
         self._sweep: Iterator[Key] | None = None
         self.start()
+
+    def _keys_of(self, points: Any) -> list[Key]:
+        points = [points] if isinstance(points, Mapping) else points
+        if isinstance(points, str) or not isinstance(points, Iterable):
+            raise InputError(
+                f"initial must be a list of dicts or a table of trials, not {points!r}"
+            )
+        try:
+            return [self.space.key_of(point) for point in points]
+        except InputError as error:
+            raise InputError(f"starting point: {error}") from None
+
+    def _best_of(self, table: Any) -> list[Key]:
+        """The earlier trials to score again: the best, and the best that is still in the space."""
+        trials = earlier_trials(table, self.space, len(self.signs))
+        trials.sort(key=lambda trial: self.merit_of(trial.outcome), reverse=True)
+        self._earlier = {t.key: self.merit_of(t.outcome) for t in reversed(trials) if t.is_exact}
+        self._reserves = list(dict.fromkeys(trial.key for trial in trials))[:_RESCORED]
+        best = [trials[0].key]
+        if len(self.signs) > 1:
+            best = [trials[n].key for n in on_front([self.merit_of(t.outcome) for t in trials])]
+        return list(dict.fromkeys([*best, *list(self._earlier)[-1:]]))
+
+    def _recall(self) -> list[Proposal]:
+        """Take in the earlier scores if they hold. If not, returns some more to score again."""
+        earlier, reserves, self._earlier, self._reserves = self._earlier, self._reserves, {}, []
+        count = len(self.signs)
+        pairs = [
+            pair
+            for key in earlier.keys() & self.merits.keys()
+            for pair in zip(earlier[key][:count], self.merits[key], strict=False)
+        ]
+        if not pairs or not all(math.isclose(*pair, rel_tol=1e-9) for pair in pairs):
+            return [self.proposal_for(key) for key in reserves]
+        recalled = [key for key in earlier if key not in self.merits]
+        self.merits = earlier | self.merits
+        return [self.proposal_for(key) for key in recalled]
 
     def start(self) -> None:
         """Set up a subclass's own state."""
@@ -158,6 +190,8 @@ class Optimizer:
     def _attempts(self) -> Iterator[list[Proposal]]:
         if self.initial and self.generation < 0:
             yield [self.proposal_for(key) for key in self.initial]
+        if self._reserves:
+            yield self._recall()
         if self._sweep is None:
             for _ in range(_PATIENCE):
                 yield self.propose()
@@ -180,8 +214,10 @@ class Optimizer:
             key = proposal.key if proposal else self.space.key_of(candidate)
             if self._pending.pop(key, None) is None:
                 raise InputError(f"{dict(candidate)} was not asked for, or was told already")
-            merit = self.merits[key] = self.merit_of(Outcome.of(score))
-            if merit > self._best[0] and merit[0] > -math.inf:
+            merit = self.merits[key] = self.merit_of(Outcome.of(score, len(self.signs)))
+            if len(self.signs) > 1:
+                self.front.add(key, merit)
+            elif merit > self._best[0] and merit[0] > -math.inf:
                 self._best = (merit, key)
             if not self._pending:
                 self._finish_generation()
@@ -193,22 +229,49 @@ class Optimizer:
             self.learn(self._proposals)
 
     def merit_of(self, outcome: Outcome) -> Merit:
+        if len(self.signs) > 1:
+            if not outcome.scores:
+                return (-math.inf,) * len(self.signs)
+            return tuple(sign * own for sign, own in zip(self.signs, outcome.scores, strict=True))
         if outcome.status == "pruned":
             return (-math.inf, outcome.tie_break)
         if math.isnan(outcome.score):
-            return WORST
-        return (
-            outcome.score if self.direction == "maximize" else -outcome.score,
-            outcome.tie_break,
-        )
+            return (-math.inf, -math.inf)
+        return (self.signs[0] * outcome.score, outcome.tie_break)
 
     @property
     def best_params(self) -> Params | None:
         """The best candidate told so far."""
+        check_one_objective(self.signs)
         return None if self._best[1] is None else self.space.params(self._best[1])
 
     @property
     def best_score(self) -> float:
         """Its score, or NaN if there is none."""
-        score = math.nan if self._best[1] is None else self._best[0][0]
-        return score if self.direction == "maximize" else -score
+        return math.nan if self.best_params is None else self.signs[0] * self._best[0][0]
+
+    @property
+    def pareto_front(self) -> "pd.DataFrame":
+        """With several objectives, the told candidates that no other beats, in order."""
+        import pandas as pd
+
+        rows = [
+            {f"param_{name}": value for name, value in self.space.params(key).items()}
+            | {f"score_{n}": sign * self.merits[key][n] for n, sign in enumerate(self.signs)}
+            for key in sorted(self.front.items, key=self.merits.__getitem__, reverse=True)
+        ]
+        return pd.DataFrame(rows)
+
+
+def signs_of(direction: Any) -> tuple[int, ...]:
+    names = direction if isinstance(direction, list | tuple) else [direction]
+    if not names or not all(isinstance(name, str) and name in _SIGNS for name in names):
+        raise InputError(
+            f"direction must be 'maximize', 'minimize' or a list of those, not {direction!r}"
+        )
+    return tuple(_SIGNS[name] for name in names)
+
+
+def check_one_objective(signs: Sequence[int]) -> None:
+    if len(signs) > 1:
+        raise InputError("with several objectives no trial is the best: choose from pareto_front")

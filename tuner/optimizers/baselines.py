@@ -12,6 +12,8 @@ _SHUFFLED_AT_ONCE = 50_000
 class RandomSearch(Optimizer):
     """Independent, uniform draws (log-uniform on log ranges)."""
 
+    takes_several_objectives = True
+
     def propose(self) -> list[Proposal]:
         return self.random_proposals(self.generation_size)
 
@@ -21,6 +23,8 @@ class GridSearch(Optimizer):
 
     Refining, rather than fitting one grid to the budget, lets a larger budget extend a run.
     """
+
+    takes_several_objectives = True
 
     def start(self) -> None:
         self._keys = self._refinements()

@@ -2,10 +2,10 @@
 
 import random
 from collections.abc import Callable, Sequence
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
-from deap import tools
+from deap import base, tools
 
 
 class _Share(NamedTuple):
@@ -50,3 +50,22 @@ class Operators:
         while len(drawn) < count:  # rounding can let a spin fall off the wheel's end
             drawn += self._roulette(wheel, count - len(drawn), "share")
         return [pocket.position for pocket in drawn]
+
+
+class _Merit(base.Fitness):
+    def __init__(self, merit: Sequence[float]) -> None:
+        self.weights = (1.0,) * len(merit)
+        super().__init__(merit)
+
+
+def nsga_order(merits: Sequence[Sequence[float]]) -> tuple[list[int], int]:
+    """Positions in NSGA-II's order, and how many of them make up the first front.
+
+    That is front by front, and within a front the least crowded first.
+    """
+    members = [SimpleNamespace(fitness=_Merit(m), position=n) for n, m in enumerate(merits)]
+    fronts = tools.sortNondominated(members, len(members))
+    for front in fronts:
+        tools.emo.assignCrowdingDist(front)
+        front.sort(key=lambda member: -member.fitness.crowding_dist)
+    return [member.position for front in fronts for member in front], len(fronts[0])

@@ -16,7 +16,10 @@ except ImportError:
     ) from None
 
 
-class _OptunaOptimizer(Optimizer):
+class OptunaOptimizer(Optimizer):
+    """A subclass gives any of Optuna's samplers."""
+
+    takes_several_objectives = True
     default_generation_size = 1
 
     def sampler(self) -> "optuna.samplers.BaseSampler":
@@ -25,7 +28,9 @@ class _OptunaOptimizer(Optimizer):
     def start(self) -> None:
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._study = optuna.create_study(direction="maximize", sampler=self.sampler())
+        self._study = optuna.create_study(
+            directions=["maximize"] * len(self.signs), sampler=self.sampler()
+        )
         optuna.logging.set_verbosity(verbosity)
         self._asked: list[optuna.Trial] = []
 
@@ -47,8 +52,8 @@ class _OptunaOptimizer(Optimizer):
                 self._asked.append(self._study.ask())
                 self._suggest(self._asked[-1])
         for trial, proposal in zip(self._asked, proposals, strict=True):
-            if math.isfinite(proposal.merit[0]):
-                self._study.tell(trial, proposal.merit[0])
+            if proposal.has_score:
+                self._study.tell(trial, proposal.merit[: len(self.signs)])
             elif math.isfinite(shortfall := proposal.merit[1]):  # see `merit_of`
                 trial.report(shortfall, step=0)
                 self._study.tell(trial, state=optuna.trial.TrialState.PRUNED)
@@ -59,31 +64,38 @@ class _OptunaOptimizer(Optimizer):
     def _in_optuna_terms(self, proposal: Proposal) -> dict[str, Any]:
         parts = zip(self.space.items(), proposal.key, proposal.genes, strict=True)
         return {
-            label: code if isinstance(kind, Real | Integer | Choice) else gene
+            label: code if _is_native(kind) else gene
             for (label, kind), code, gene in parts
             if code is not None
         }
 
 
+def _is_native(kind: Range) -> bool:
+    """Other ranges are given to Optuna as genes."""
+    return isinstance(kind, Real | Integer | Choice) and getattr(kind, "step", None) is None
+
+
 def _suggest_code(trial: "optuna.Trial", label: str, kind: Range) -> float:
+    if not _is_native(kind):
+        return kind.decode(trial.suggest_float(label, 0, 1))
     if isinstance(kind, Real):
         return trial.suggest_float(label, kind.low, kind.high, log=kind.log)
     if isinstance(kind, Integer):
         return trial.suggest_int(label, int(kind.low), int(kind.high), log=kind.log)
-    if isinstance(kind, Choice):
-        return trial.suggest_categorical(label, tuple(range(len(kind.values))))
-    return kind.decode(trial.suggest_float(label, 0, 1))
+    return trial.suggest_categorical(label, tuple(range(int(kind.size))))
 
 
-class TPE(_OptunaOptimizer):
+class TPE(OptunaOptimizer):
     """The tree-structured Parzen estimator, one trial at a time."""
 
     def sampler(self) -> "optuna.samplers.BaseSampler":
         return optuna.samplers.TPESampler(seed=self.seed)
 
 
-class CMAES(_OptunaOptimizer):
+class CMAES(OptunaOptimizer):
     """CMA-ES. Optuna draws choices and conditional parameters at random."""
+
+    takes_several_objectives = False
 
     def sampler(self) -> "optuna.samplers.BaseSampler":
         return optuna.samplers.CmaEsSampler(seed=self.seed, warn_independent_sampling=False)

@@ -12,9 +12,9 @@ _DEFAULT_BITS = 16
 
 
 def gene_length(kind: Range) -> int:
-    """The fewest bits that reach a range's `step`."""
+    """The fewest bits that reach every step of a range of real numbers."""
     if isinstance(kind, Real) and kind.step is not None:
-        return min(52, max(1, math.ceil(math.log2((kind.high - kind.low) / kind.step + 1))))
+        return min(52, max(1, math.ceil(math.log2(kind.size))))
     return _DEFAULT_BITS
 
 

@@ -1,13 +1,21 @@
 """Several optimizers, each with a space of its own, that share one budget."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from tuner.optimizers.base import Candidate, Optimizer, Outcome, Proposal
+from tuner.optimizers.base import Candidate, Optimizer, Proposal
+from tuner.optimizers.outcome import Outcome
 from tuner.space import Choice, Key, Params, Range, Space
 
 PART = "model"  # the parameter that says which part a candidate belongs to
+
+
+def in_terms_of(label: str, params: Params) -> Params:
+    """A candidate of a joint space as one part names it, or nothing if it is another part's."""
+    if params.get(PART, label) != label:
+        return {}
+    return {name.removeprefix(f"{label}_"): value for name, value in params.items()}
 
 
 class Part(NamedTuple):
@@ -19,7 +27,8 @@ class Part(NamedTuple):
 class Portfolio(Optimizer):
     """The part that has spent least proposes next, so a dear model gets few trials."""
 
-    def __init__(self, parts: Mapping[str, Part]) -> None:
+    def __init__(self, parts: Mapping[str, Part], starts: Sequence[Params] = ()) -> None:
+        """`starts` are scored first, in their order, whichever part they belong to."""
         self.parts = parts
         ranges: dict[str, Range] = {PART: Choice(list(parts))}
         #: Each part's names in the joint space. One that is taken gets its part's as a prefix.
@@ -31,7 +40,13 @@ class Portfolio(Optimizer):
                 when = {names[parent]: values for parent, values in (kind.when or {}).items()}
                 ranges[names[name]] = kind.only_when({PART: label, **when})
         first = next(iter(parts.values())).optimizer
-        super().__init__(Space(ranges), seed=first.seed, generation_size=first.generation_size)
+        joint = Space(ranges)
+        super().__init__(
+            joint,
+            seed=first.seed,
+            generation_size=first.generation_size,
+            initial=list(map(joint.nearest, starts)),
+        )
         self.version = max(part.optimizer.version for part in parts.values())  # type: ignore[misc]
         self._spent = dict.fromkeys(parts, 0.0)
         self._asked: dict[Key, tuple[str, Candidate]] = {}

@@ -18,7 +18,8 @@ from tuner.report.comparison import Comparison
 from tuner.report.result import SearchResult, describe_params, result_lines
 from tuner.report.run import Run
 from tuner.scoring.metrics import format_score
-from tuner.text import TextTable, printable
+from tuner.study.result import front_of
+from tuner.text import TextTable, format_value, printable
 
 # Text stays text, which is quicker, smaller, and lets the browser supply any script's glyphs.
 _SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "tuner", "text.usetex": False}
@@ -36,6 +37,10 @@ def search_page(run: Run) -> str:
             ("Parameters", figures.parameters),
             ("Importance", figures.importance),
         ]
+    if any(trial.scores for trial in run.history):
+        sections += [("Pareto front", figures.pareto_front), ("Adaptation", figures.adaptation)]
+    if any("support_vectors" in trial.extras for trial in run.history):
+        sections.append(("Score against size", figures.score_against_size))
     if run.kernel:
         sections.append(("Kernel", figures.kernel_curve))
     if run.predictions is not None:
@@ -47,7 +52,7 @@ def search_page(run: Run) -> str:
     ]
     troubles = [(status, "" if status == "pruned" else reason) for status, reason in troubles]
     notices = run.result.get("notices", run.manifest.get("notices", []))
-    tables = _promotion_tables(run) + _trouble_tables(troubles, "Trials")
+    tables = _front_tables(run) + _promotion_tables(run) + _trouble_tables(troubles, "Trials")
     return _render(f"Search on {name}", _facts(run), notices, tables, run, sections)
 
 
@@ -67,6 +72,18 @@ def _facts(run: Run) -> list[tuple[str, str]]:
     if "space_name" in run.manifest:
         setup += f", space {run.manifest['space_name']}"
     return [*facts, ("Optimizer", setup)]
+
+
+def _front_tables(run: Run) -> list[TextTable]:
+    if not any(trial.scores for trial in run.history):
+        return []
+    rows = [
+        [str(trial.number), *map(format_value, trial.scores), describe_params(trial.params)]
+        for trial in front_of(run.history, run.signs)
+    ]
+    header = ["Trial", *(f"score_{n}" for n in range(len(run.signs))), "Parameters"]
+    caption = "The trials that no other beats."
+    return [TextTable(header, rows, numeric=range(len(header) - 1), caption=caption)]
 
 
 def _promotion_tables(run: Run) -> list[TextTable]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from tuner.errors import InputError, describe
 from tuner.files import read_json, without_guard
+from tuner.optimizers.base import check_one_objective, signs_of
 from tuner.space import Choice, Integer, Real
 from tuner.study.folder import logged_trials, read_manifest
 from tuner.study.trials import Trial, trials_frame
@@ -39,11 +40,18 @@ class Run:
 
     @property
     def sign(self) -> int:
-        return -1 if self.manifest["settings"]["direction"] == "minimize" else 1
+        check_one_objective(self.signs)
+        return self.signs[0]
+
+    @property
+    def signs(self) -> tuple[int, ...]:
+        return signs_of(self.manifest["settings"]["direction"])
 
     @cached_property
     def best(self) -> Trial | None:
         """The one that the search chose, or until then the one of the best score."""
+        if len(self.signs) > 1:
+            return None
         origins = {trial.number: trial.origin for trial in self.promoted}
         number = self.result.get("best_trial", -1)
         if chosen := [t for t in self.history if t.number == origins.get(number, number)]:
@@ -79,7 +87,7 @@ def read_run(folder: str | Path) -> Run:
     if not {"settings", "space"} <= run.manifest.keys():
         raise InputError(f"{folder / 'run.json'} is damaged: it describes no search")
     result = read_json(folder / "result.json") if (folder / "result.json").exists() else {}
-    if "best_trial" not in result:
+    if "n_trials" not in result:
         return run
     run.result = result
     try:

@@ -29,8 +29,8 @@ from tuner.runs.tuning import conclude
 from tuner.scoring.metrics import CLASSIFICATION, REGRESSION
 from tuner.study.folder import check_usable, logged_trials, open_folder
 from tuner.study.job import Done, Failure, Job, Task
-from tuner.study.threads import filters_restored
 from tuner.study.workers import Placement, start_workers
+from tuner.threads import filters_restored
 
 MANIFEST = "comparison.json"
 _RUNS_IN_FLIGHT = 32  # on a cluster, whose workers they keep busy between them

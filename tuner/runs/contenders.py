@@ -56,7 +56,7 @@ def named_optimizers(given: Any) -> Mapping[str, OptimizerLike]:
         raise InputError("give at least one optimizer")
     if isinstance(given, Mapping):
         return given
-    return {getattr(one, "__name__", str(one)): one for one in as_list(given)}
+    return {getattr(one, "__name__", str(one).split(":")[-1]): one for one in as_list(given)}
 
 
 def contenders(spaces: Any, kernels: Any) -> list[ModelSpace]:

@@ -11,7 +11,7 @@ from tuner.features.targets import is_skewed
 from tuner.models.cells import fits_one_cell
 from tuner.models.model_space import ModelSpace
 from tuner.optimizers import Optimizer, Outcome, make_optimizer
-from tuner.optimizers.portfolio import PART, Part, Portfolio
+from tuner.optimizers.portfolio import PART, Part, Portfolio, in_terms_of
 from tuner.runs.options import Options
 from tuner.runs.problem import Problem
 from tuner.runs.schedule import Round, schedule
@@ -104,7 +104,10 @@ class Plan(NamedTuple):
         return self._replace(problem=problem, objective=Objective(parts, self.objective.names))
 
 
-def plan_search(whole: Problem, model: ModelSpace, options: Options) -> Plan:
+def plan_search(
+    whole: Problem, model: ModelSpace, options: Options, earlier: Sequence[Params] = ()
+) -> Plan:
+    """`earlier` are an earlier run's best candidates, which are scored first."""
     metric, model = whole.metric, model.for_task(whole.metric.task)
     options = options.replace(
         trials=options.trials or model.trials, ensemble=options.ensemble or model.ensemble
@@ -112,6 +115,7 @@ def plan_search(whole: Problem, model: ModelSpace, options: Options) -> Plan:
     rounds = schedule(whole, options)
     problem = whole.reduced(rounds[0].n_rows, rounds[0].n_folds, options.seed)
     validations, parts, notices = {}, {}, list(problem.notices)
+    n_usable = 0
     for part, share in model.parts or [(model, 1.0)]:
         if part.task != metric.task:
             raise InputError(f"the space {part.name} is not for {metric.task}")
@@ -119,9 +123,16 @@ def plan_search(whole: Problem, model: ModelSpace, options: Options) -> Plan:
         space, own_notices = checked_space(validation)
         notices += [*part.notices, *own_notices]
         large_starts = part.large_starts if len(rounds) > 1 else ()
-        optimizer = _optimizer(space, [*large_starts, *part.starts], options)
+        own = [in_terms_of(part.name, params) for params in earlier]
+        own = [params for params in own if params.keys() & set(space.names)]
+        optimizer = _optimizer(space, [*own, *large_starts, *part.starts], options)
+        n_usable += len(own)
         cost = partial(_cost, problem, validation.model, width(problem, validation.model), share)
         parts[part.name] = Part(optimizer, cost)
+    if earlier and not n_usable:
+        raise InputError(
+            f"the space {model.name} has no parameter of the earlier run's best trials"
+        )
     # Other metrics than those of predicted classes are smooth already.
     is_smoothed = (
         model.chooses_smoothly and metric.task == CLASSIFICATION and metric.needs == "labels"
@@ -131,7 +142,7 @@ def plan_search(whole: Problem, model: ModelSpace, options: Options) -> Plan:
         validation.keeps_predictions = is_smoothed or options.ensemble != 1
     description, names, pinned = model.description, {}, optimizer.initial[:1]
     if model.parts:
-        optimizer = Portfolio(parts)
+        optimizer = Portfolio(parts, [params for params in earlier if params.get(PART) in parts])
         description = {
             name: {
                 **validations[name].model.description,

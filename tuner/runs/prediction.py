@@ -17,7 +17,7 @@ from tuner.scoring.metrics import METRICS
 from tuner.scoring.predictions import Predictions, positions_in
 from tuner.scoring.rule import Rule
 from tuner.study.folder import read_manifest
-from tuner.study.threads import filters_restored
+from tuner.threads import filters_restored
 
 
 @filters_restored()

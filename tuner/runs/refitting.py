@@ -23,8 +23,8 @@ from tuner.scoring.metrics import CLASSIFICATION
 from tuner.scoring.predictions import Predictions
 from tuner.scoring.rule import Rule, best_rule, matching_rule
 from tuner.space import Params
-from tuner.study.threads import single_threaded
 from tuner.study.workers import in_threads, in_time
+from tuner.threads import single_threaded
 
 _SAFETY = 0.8  # of the rows that the last fit's pace promises
 _LEAST_GROWTH, _TRUSTED_GROWTH = 1.5, 8

@@ -16,8 +16,9 @@ from tuner.runs.refitting import refitting
 from tuner.runs.schedule import Round
 from tuner.runs.selection import Selection, select, shortlist
 from tuner.study.folder import Folder
-from tuner.study.loop import Callback, Interrupted, Result, Study
+from tuner.study.loop import Callback, Interrupted, Study
 from tuner.study.promotion import rescored
+from tuner.study.result import Result
 from tuner.study.trials import Trial
 from tuner.study.workers import in_time
 

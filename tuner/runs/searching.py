@@ -16,6 +16,7 @@ from tuner.report.result import SearchResult
 from tuner.runs import evaluation, storage
 from tuner.runs.baselines import baseline_calls
 from tuner.runs.clock import Clock
+from tuner.runs.earlier import Earlier, stated_columns
 from tuner.runs.observer import Observer
 from tuner.runs.options import Options
 from tuner.runs.planning import plan_search
@@ -25,9 +26,9 @@ from tuner.runs.rounds import Verdict, run_rounds
 from tuner.runs.tuning import Tuned, conclude
 from tuner.study.folder import Folder, check_usable, new_folder, read_manifest
 from tuner.study.loop import Callback
-from tuner.study.threads import filters_restored, single_threaded
 from tuner.study.trials import as_log
 from tuner.study.workers import as_they_end, in_time
+from tuner.threads import filters_restored, single_threaded
 
 _KEPT = "the time limit would leave this result fewer rows, so the earlier one is kept"
 
@@ -39,25 +40,34 @@ def search(
     space: Any = None,
     out: str | Path | None = None,
     resume: bool = False,
+    from_: str | Path | None = None,
     refit_all: bool = False,
     report: bool = True,
     callback: Callback | None = None,
     observer: Observer | None = None,
     **options: Any,
 ) -> SearchResult:
-    """What ``python -m tuner search`` does, with the same options. Returns `result.json`."""
+    """What ``python -m tuner search`` does, with the same options. Returns `result.json`.
+
+    ``--from`` is `from_`.
+    """
     settings, watcher = Options.of(options), observer or Observer()
     clock = Clock(settings.time_limit)
     check_usable(out, resume=resume)
-    earlier = read_manifest(Path(out)) if resume and out and Path(out, "run.json").exists() else {}
-    space = _own_space(earlier) if space is None else space
+    resumed = read_manifest(Path(out)) if resume and out and Path(out, "run.json").exists() else {}
+    space = _own_space(resumed) if space is None else space
+    earlier, asked = None if from_ is None else Earlier.read(from_), settings
+    if earlier:
+        space, settings = earlier.space if space is None else space, earlier.complete(asked)
     model = None if space is None else as_model_space(space)
     rows, test = read_data(data, settings, model.task if model else None)
     model = model or as_model_space("faces" if rows.schema.image_shape else "tables")
-    kept = {name: getattr(settings, name) or earlier.get(name) for name in ("ensemble", "sample")}
+    kept = {name: getattr(settings, name) or resumed.get(name) for name in ("ensemble", "sample")}
     settings = settings.replace(**kept)
     problem = make_problem(rows, test, settings)
-    plan = plan_search(problem, model, settings)
+    plan = plan_search(problem, model, settings, earlier.starts if earlier else ())
+    if earlier:
+        plan.notices.append(earlier.notice(asked, problem.fingerprint))
     out = new_folder(Path(rows.name).stem) if out is None else Path(out)
     notes = {
         "data": rows.name,
@@ -69,6 +79,7 @@ def search(
         "notices": plan.notices,
         "n_folds": len(problem.splits),
         "layout": rows.schema.layout(),
+        "stated_columns": stated_columns(settings, rows.schema),
         "import_folder": model.import_folder,
     }
     with Folder(out, plan.identity, notes, resume=resume) as folder:

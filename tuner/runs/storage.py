@@ -11,11 +11,12 @@ from tuner import faces
 from tuner.data import Schema
 from tuner.data.reader import TableReader
 from tuner.errors import InputError, describe
+from tuner.importing import importing_from
 from tuner.kernels import KERNELS
 from tuner.model import READER, TunedModel
 from tuner.models.adapters import NumberedClasses, Resampler
 from tuner.models.blend import BlendClassifier, BlendRegressor
-from tuner.models.catalogue import MODELS, STEPS, importing_from
+from tuner.models.catalogue import MODELS, STEPS
 from tuner.models.cells import CellSVC, CellSVR
 from tuner.preprocessing import TableEncoder
 from tuner.study.folder import read_manifest, versions

@@ -8,8 +8,10 @@ import copy
 import math
 import numbers
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
 from typing import Any, Self
 
 from tuner.errors import InputError
@@ -38,8 +40,19 @@ class Range:
         """The code of a value, or None if the value is not in the range."""
         raise NotImplementedError
 
+    def codes(self) -> Sequence[float]:
+        """Every code of a finite range, in order."""
+        return range(int(self.size))
+
     def value_of(self, code: float) -> Any:
         return code
+
+    def nearest(self, value: Any) -> float:
+        """The code nearest to any value. If none is, the middle one."""
+        if (code := self.code_of(value)) is not None:
+            return code
+        is_comparable = is_number(value) and math.isfinite(value)
+        return self.decode(min(max(self.encode(value), 0), 1) if is_comparable else 0.5)
 
     def only_when(self, when: Mapping[str, Any]) -> Self:
         """A copy with another condition, or with none if `when` is empty."""
@@ -57,89 +70,110 @@ class _Interval(Range):
     low: float
     high: float
     log: bool = False
+    step: float | None = None
 
     def __post_init__(self) -> None:
         for name in ("low", "high"):
             bound = getattr(self, name)
-            if not _is_number(bound) or not math.isfinite(bound):
+            if not is_number(bound) or not math.isfinite(bound):
                 raise InputError(f"{name} must be a finite number, not {bound!r}")
         if self.low > self.high:
             raise InputError(f"low ({self.low}) is above high ({self.high})")
         if self.log and self.low <= 0:
             raise InputError(f"a log range must stay above zero, but low is {self.low}")
+        if self.step is not None and not (is_number(self.step) and 0 < self.step < math.inf):
+            raise InputError(f"step must be a positive number, not {self.step!r}")
 
-    def _between(self, low: float, high: float, gene: float) -> float:
+    @property
+    def _spacing(self) -> float:
+        return self.step or 0
+
+    @cached_property
+    def size(self) -> float:
+        if not self._spacing:
+            return 1 if self.low == self.high else math.inf
+        return math.floor((self.high - self.low) / self._spacing + 1e-9) + 1
+
+    @cached_property
+    def _ends(self) -> tuple[float, float]:
+        """Half a step beyond each end gives the ends the same share as their neighbours."""
+        if not self._spacing:
+            return self.low, self.high
+        low = self.low - self._spacing / 2
+        return max(low, self.low / 2) if self.log else low, low + self.size * self._spacing
+
+    def _unrounded(self, gene: float) -> float:
+        low, high = self._ends
         return low * (high / low) ** gene if self.log else low + (high - low) * gene
 
-    def _share(self, low: float, high: float, code: float) -> float:
+    def encode(self, code: float) -> float:
+        low, high = self._ends
         if low == high:
             return 0.5
-        return (
-            math.log(code / low) / math.log(high / low) if self.log else (code - low) / (high - low)
-        )
+        if self.log:
+            return math.log(code / low) / math.log(high / low) if code > 0 else -math.inf
+        return (code - low) / (high - low)
 
     def describe(self) -> dict[str, Any]:
-        kind = "integer" if isinstance(self, Integer) else "real"
-        number = int if kind == "integer" else float
-        return {"type": kind, "low": number(self.low), "high": number(self.high), "log": self.log}
+        kind, number = ("integer", int) if isinstance(self, Integer) else ("real", float)
+        step = {} if self.step is None else {"step": as_json(self.step)}
+        bounds = {"low": number(self.low), "high": number(self.high)}
+        return {"type": kind, **bounds, "log": self.log, **step}
 
 
 @dataclass(frozen=True)
 class Real(_Interval):
-    """Real numbers from `low` to `high`, both included.
-
-    `step` is the precision that the binary genes of ``aga-paper`` must reach. It rounds nothing.
-    """
-
-    step: float | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.step is not None and not (_is_number(self.step) and self.step > 0):
-            raise InputError(f"step must be a positive number, not {self.step!r}")
-
-    @property
-    def size(self) -> float:
-        return 1 if self.low == self.high else math.inf
+    """Real numbers from `low` to `high`, both included; with a `step`, only low + k * step."""
 
     def decode(self, gene: float) -> float:
-        value = self._between(self.low, self.high, gene)
-        return float(self.low if value < self.low else self.high if value > self.high else value)
+        value = min(max(self._unrounded(gene), self.low), self.high)
+        if self.step is None:
+            return float(value)
+        return self._after(min(round((value - self.low) / self.step), int(self.size) - 1))
 
-    def encode(self, code: float) -> float:
-        return self._share(self.low, self.high, code)
+    def _after(self, n_steps: int) -> float:
+        """In decimals, since three steps of 0.1 would be 0.30000000000000004."""
+        value = Decimal(str(self.low)) + n_steps * Decimal(str(self.step))
+        return float(min(float(value), self.high))
+
+    def codes(self) -> Sequence[float]:
+        return [self._after(n) for n in range(int(self.size))] if self.step else [self.decode(0)]
 
     def code_of(self, value: Any) -> float | None:
-        return float(value) if _is_number(value) and self.low <= value <= self.high else None
-
-    def describe(self) -> dict[str, Any]:
-        return super().describe() | ({} if self.step is None else {"step": self.step})
+        if not is_number(value) or not math.isfinite(value):
+            return None
+        if self.step is None:
+            return float(value) if self.low <= value <= self.high else None
+        code = self.decode(min(max(self.encode(value), 0), 1))
+        return code if abs(code - value) <= 1e-6 * self.step else None
 
 
 @dataclass(frozen=True)
 class Integer(_Interval):
-    """Whole numbers from `low` to `high`, both included."""
+    """Whole numbers from `low` to `high`, both included; with a `step`, only low + k * step."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.low != int(self.low) or self.high != int(self.high):
             raise InputError(f"low and high must be whole numbers, not {self.low} and {self.high}")
+        if self._spacing != int(self._spacing):
+            raise InputError(f"step must be a whole number, not {self.step}")
 
     @property
-    def size(self) -> float:
-        return self.high - self.low + 1
+    def _spacing(self) -> float:
+        return self.step or 1
 
     def decode(self, gene: float) -> int:
-        # Half a step beyond each end gives the ends the same share as their neighbours.
-        value = round(self._between(self.low - 0.5, self.high + 0.5, gene))
-        return int(min(max(value, self.low), self.high))
+        step, offset = self._spacing, self.low % self._spacing
+        value = offset + step * round((self._unrounded(gene) - offset) / step)
+        return int(min(max(value, self.low), self.low + (self.size - 1) * step))
 
-    def encode(self, code: float) -> float:
-        return self._share(self.low - 0.5, self.high + 0.5, code)
+    def codes(self) -> range:
+        return range(int(self.low), int(self.high) + 1, int(self._spacing))
 
     def code_of(self, value: Any) -> int | None:
-        is_inside = _is_number(value) and self.low <= value <= self.high
-        return int(value) if is_inside and value == int(value) else None
+        is_inside = is_number(value) and self.low <= value <= self.high
+        return int(value) if is_inside and (value - self.low) % self._spacing == 0 else None
 
 
 @dataclass(frozen=True, init=False)
@@ -184,6 +218,21 @@ class Choice(Range):
     def value_of(self, code: float) -> Any:
         return self.values[int(code)]
 
+    def nearest(self, value: Any) -> int:
+        """Of numbers the closest, and otherwise the first choice."""
+        if (code := self.logged_code_of(value)) is not None:
+            return code
+        gaps = [
+            abs(v - value) if is_number(v) and is_number(value) else math.inf for v in self.values
+        ]
+        return gaps.index(min(gaps))
+
+    def logged_code_of(self, value: Any) -> int | None:
+        """Also for a choice as a log describes it, such as "(10, 10)"."""
+        if (code := self.code_of(value)) is not None or not isinstance(value, str):
+            return code
+        return next((n for n, v in enumerate(self.values) if str(as_json(v)) == value), None)
+
     def describe(self) -> dict[str, Any]:
         return {"type": "choice", "values": [as_json(value) for value in self.values]}
 
@@ -208,9 +257,13 @@ class Distribution(Range):
         mass = self.frozen.pmf(code) if hasattr(self.frozen, "pmf") else 0
         return float(self.frozen.cdf(code) - mass / 2)
 
+    def codes(self) -> range:
+        low, high = self.frozen.support()
+        return range(int(low), int(high) + 1)
+
     def code_of(self, value: Any) -> float | None:
         low, high = self.frozen.support()
-        if not _is_number(value) or not low <= value <= high:
+        if not is_number(value) or not low <= value <= high:
             return None
         if hasattr(self.frozen, "pmf"):
             return int(value) if value == int(value) else None
@@ -224,11 +277,7 @@ def as_json(value: Any) -> Any:
     """A value itself if JSON can hold it, otherwise a description that is the same in every run."""
     if isinstance(value, numbers.Real) and hasattr(value, "item"):
         value = value.item()
-    if (
-        value is None
-        or isinstance(value, str | int)
-        or (_is_number(value) and math.isfinite(value))
-    ):
+    if value is None or isinstance(value, str | int) or (is_number(value) and math.isfinite(value)):
         return value
     return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(value).split()))
 
@@ -237,7 +286,7 @@ def is_whole(value: Any) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
@@ -249,4 +298,4 @@ def _is_same(a: Any, b: Any) -> bool:
 
 
 def _is_equal_number(a: Any, b: Any) -> bool:
-    return _is_number(a) and _is_number(b) and bool(a == b)
+    return is_number(a) and is_number(b) and bool(a == b)

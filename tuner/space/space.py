@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tuner.errors import InputError
-from tuner.space.ranges import Choice, Distribution, Range, Real, as_json
+from tuner.space.ranges import Choice, Distribution, Range, as_json
 
 Params = dict[str, Any]
 Genes = Sequence[float]
@@ -150,22 +150,32 @@ class Space(Mapping[str, Range]):
 
     def nearest(self, params: Mapping[str, Any]) -> Params:
         """The candidate nearest to some values. Others are their first choice, or mid-range."""
-        genes = []
-        for name, kind in self.items():
-            code = kind.code_of(params[name]) if name in params else None
-            if isinstance(kind, Choice):
-                genes.append(kind.encode(code or 0))
-            else:
-                genes.append(min(max(kind.encode(params[name]), 0), 1) if name in params else 0.5)
-        found = self.params(self.decode(genes))
-        # Decoding would turn 0.2 into 0.19999999999999998.
-        exact = {
-            n: params[n] for n in found if n in params and self[n].code_of(params[n]) is not None
-        }
-        return found | exact
+        return self.params(self.nearest_key(params)[0])
+
+    def nearest_key(self, params: Mapping[str, Any]) -> tuple[Key, bool]:
+        """Its key, and whether it has just those values."""
+        parts = range(int(self._ranges["#"].size)) if "#" in self._ranges else [0]
+        key, n_changed = min((self._nearest_in(params, n) for n in parts), key=lambda pair: pair[1])
+        return key, n_changed == 0
+
+    def _nearest_in(self, params: Mapping[str, Any], part: int) -> tuple[Key, int]:
+        """The key within one of a list of dicts, and the number of values that differ."""
+        codes: list[float | None] = []
+        changed = set(params)
+        for position, (name, kind) in enumerate(zip(self._gene_names, self.ranges, strict=True)):
+            if name is None or not self.is_active(position, codes):
+                codes.append(part if name is None else None)
+                continue
+            # A table leaves the choice None empty, so a value that is missing is taken for it.
+            codes.append(code := kind.nearest(params.get(name)))
+            find = kind.logged_code_of if isinstance(kind, Choice) else kind.code_of
+            (changed.discard if find(params.get(name)) == code else changed.add)(name)
+        return tuple(codes), len(changed)
 
     def key_of(self, params: Mapping[str, Any]) -> Key:
         """The candidate with these parameters. Inactive ones are ignored."""
+        if not isinstance(params, Mapping):
+            raise InputError(f"a candidate is a dict of parameters, not {params!r:.60}")
         for name in params.keys() - set(self.names):
             raise InputError(f"{name!r} is not a parameter of the space")
         if "#" not in self._ranges:
@@ -229,10 +239,7 @@ def _axis(kind: Range, points: int | None) -> Sequence[float]:
     if points is not None and kind.size > points and not isinstance(kind, Choice):
         genes = [i / (points - 1) for i in range(points)] if points > 1 else [0.5]
         return list(dict.fromkeys(map(kind.decode, genes)))
-    if isinstance(kind, Real):
-        return [kind.decode(0)]
-    first = int(kind.frozen.support()[0] if isinstance(kind, Distribution) else kind.decode(0))
-    return range(first, first + int(kind.size))
+    return kind.codes()
 
 
 def _as_range(name: str, given: Any) -> Range:

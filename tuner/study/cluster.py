@@ -17,7 +17,7 @@ from tuner import stopping
 from tuner.errors import InputError, describe
 from tuner.study.job import Done, Failure, Job, Task
 from tuner.study.sandbox import Sandbox, pickled
-from tuner.study.threads import single_threaded
+from tuner.threads import single_threaded
 
 try:
     import distributed

@@ -3,43 +3,35 @@
 import heapq
 import math
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from tuner import stopping
 from tuner.errors import InputError, NoResultError, NoResultTypeError
 from tuner.optimizers import Candidate, Optimizer, Outcome
-from tuner.optimizers.base import WORST, Merit
-from tuner.space import Key, Params, Space
+from tuner.optimizers.base import Merit
+from tuner.optimizers.pareto import Front
+from tuner.space import Key, Space
 from tuner.space.ranges import is_whole
 from tuner.study.folder import Folder, TrialLog
 from tuner.study.job import Failure, Job, Task
-from tuner.study.trials import Trial, trials_frame
+from tuner.study.result import Result
+from tuner.study.trials import Trial
 from tuner.study.workers import Placement, Workers, start_workers
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 #: Called with each trial, in the order asked. Returning True stops the study.
 Callback = Callable[[Trial], bool | None]
 
-_TROUBLES = {
-    "failed": "failed",
-    "timeout": "timed out",
-    "crashed": "crashed",
-    "capped": "were capped",
-}
 _OUT_OF_TIME = "the time limit was reached"
 _BAR_RANK = 10  # a candidate is hopeless if it is clearly behind the trial of this rank
 
 
 @dataclass(frozen=True)
 class Stops:
-    """When to stop. `patience` counts trials since the score last improved."""
+    """When to stop. `patience` counts trials since the score, or the front, last improved."""
 
     n_trials: int = 600
     time_limit: float | None = None
@@ -52,57 +44,6 @@ class Stops:
         for name, value in (("the time limit", self.time_limit), ("patience", self.patience)):
             if value is not None and not value > 0:
                 raise InputError(f"{name} must be positive, not {value}")
-
-
-@dataclass
-class Result:
-    """A study's trials, in the order asked, its winner, and why it stopped."""
-
-    history: list[Trial]
-    best: Trial
-    stop_reason: str
-    #: The time that the trials had taken which were answered from the log.
-    replayed_seconds: float = 0.0
-    #: The trials that scored some of those candidates again, on more rows.
-    promoted: list[Trial] = field(default_factory=list)
-
-    @property
-    def best_params(self) -> Params:
-        return self.best.params
-
-    @property
-    def best_score(self) -> float:
-        return self.best.score
-
-    @cached_property
-    def trials(self) -> "pd.DataFrame":
-        return trials_frame([*self.history, *self.promoted])
-
-    def summary(self) -> dict[str, Any]:
-        """What every `result.json` says of its trials."""
-        return {
-            "best_params": self.best.to_record()["params"],
-            "best_trial": self.best.number,
-            "n_trials": len(self.history),
-            "stop_reason": self.stop_reason,
-            "trial_counts": dict(Counter(trial.outcome.status for trial in self.history)),
-        }
-
-    def troubles(self) -> dict[str, str]:
-        """A notice for each status of trials that went wrong."""
-        notices, trials = {}, [*self.history, *self.promoted]
-        for status, what in _TROUBLES.items():
-            if reasons := [t.outcome.reason for t in trials if t.outcome.status == status]:
-                winner = ", the winner among them" if self.best.outcome.status == status else ""
-                count = f"{len(reasons)} of {len(trials)} trials {what}{winner}"
-                notices[status] = f"{count}. The first: {reasons[0]}"
-        return notices
-
-    def __repr__(self) -> str:
-        return (
-            f"Result(best_score={self.best_score!r}, best_params={self.best_params!r}, "
-            f"n_trials={len(self.history)}, stop_reason={self.stop_reason!r})"
-        )
 
 
 class Interrupted(KeyboardInterrupt):
@@ -128,16 +69,16 @@ def identity_of(optimizer: Optimizer, **settings: Any) -> dict[str, Any]:
 
 
 def _score(
-    objective: Callable[..., Any], space: Space, key: Key, bar: tuple[float, ...]
+    objective: Callable[..., Any], space: Space, n_objectives: int, key: Key, bar: tuple[float, ...]
 ) -> Outcome:
     """With a `bar` of fold scores, the objective may give up on a candidate early."""
     params = space.params(key)
-    return Outcome.of(objective(params, bar) if bar else objective(params))
+    return Outcome.of(objective(params, bar) if bar else objective(params), n_objectives)
 
 
-def job_of(objective: Callable[..., Any], space: Space) -> Job:
+def job_of(objective: Callable[..., Any], space: Space, n_objectives: int = 1) -> Job:
     """Its tasks are a candidate's key and a bar."""
-    return Job(partial(_score, objective, space), getattr(objective, "warm_up", None))
+    return Job(partial(_score, objective, space, n_objectives), getattr(objective, "warm_up", None))
 
 
 def outcome_of(value: Outcome | Failure) -> Outcome:
@@ -165,7 +106,7 @@ class Study:
         prune: bool = False,
         rows: int | None = None,
     ) -> None:
-        self._job, self._rows = job_of(objective, optimizer.space), rows
+        self._job, self._rows = job_of(objective, optimizer.space, len(optimizer.signs)), rows
         self._optimizer, self._stops, self._placement = optimizer, stops, placement
         self._log = TrialLog(folder) if folder else None
         self._callback, self._prune = callback, prune
@@ -178,7 +119,8 @@ class Study:
         self._history: list[Trial] = []
         self._waiting: dict[int, Trial] = {}  # ended, but an earlier one has not
         self._leaders: list[tuple[Merit, int]] = []  # a heap of the best few
-        self._best_score, self._improved_at = -math.inf, -1
+        self._front: Front[int] = Front(len(optimizer.signs))
+        self._improved_at = -1
         self._deadline = math.inf
         self._workers: Workers | None = None
         self._cleanup = ExitStack()
@@ -267,15 +209,15 @@ class Study:
         """Add the next trial to the history. Returns the reason to stop, if there is one."""
         self._history.append(trial)
         merit, stops = self._optimizer.merit_of(trial.outcome), self._stops
-        if merit[0] > self._best_score:
-            self._best_score, self._improved_at = merit[0], trial.number
+        signs = self._optimizer.signs
+        if stops.patience is not None and self._front.add(trial.number, merit[: len(signs)]):
+            self._improved_at = trial.number
         if self._prune and merit[0] > -math.inf:
             push = heapq.heappush if len(self._leaders) < _BAR_RANK else heapq.heappushpop
             push(self._leaders, (merit, -trial.number))
         if self._callback and self._callback(trial):
             return "the callback asked to stop"
-        sign = 1 if self._optimizer.direction == "maximize" else -1
-        if stops.target_score is not None and merit[0] >= sign * stops.target_score:
+        if stops.target_score is not None and merit[0] >= signs[0] * stops.target_score:
             return "the target score was reached"
         if stops.patience is not None and trial.number - self._improved_at >= stops.patience:
             return f"no improvement in {stops.patience} trials"
@@ -285,11 +227,15 @@ class Study:
         self._history += [self._waiting[number] for number in sorted(self._waiting)]
 
     def _result(self, reason: str) -> Result | None:
-        def merit(trial: Trial) -> Merit:
-            return WORST if math.isnan(trial.score) else self._optimizer.merit_of(trial.outcome)
-
-        best = max(self._history, key=merit, default=None)
-        if best is None or merit(best) == WORST:
+        scored = [trial for trial in self._history if not math.isnan(trial.score)]
+        if not scored:
             return None
+        best = max(scored, key=lambda trial: self._optimizer.merit_of(trial.outcome))
         logged = [*self._earlier.values(), *(self._log.promoted if self._log else ())]
-        return Result(self._history, best, reason, sum(trial.seconds for trial in logged))
+        return Result(
+            self._history,
+            best,
+            reason,
+            identity_of(self._optimizer),
+            sum(trial.seconds for trial in logged),
+        )

@@ -17,7 +17,7 @@ from joblib.externals.loky.backend import get_context
 
 from tuner.errors import InputError, describe
 from tuner.study.job import Done, Failure, Job, Task
-from tuner.study.threads import single_threaded
+from tuner.threads import single_threaded
 
 _ONE_THREAD = dict.fromkeys(
     [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")]

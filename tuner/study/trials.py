@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tuner.optimizers import Outcome
@@ -11,6 +12,12 @@ from tuner.space.ranges import as_json
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# An extra of such a name would be taken for one of the table's own columns.
+RESERVED = re.compile(
+    r"number|generation|status|seconds|tie_break|pc|pm|reason|rows|promoted_from"
+    r"|(score|fold)(_\d+)?|params?_.*"
+)
 
 
 class Trial(NamedTuple):
@@ -38,6 +45,15 @@ class Trial(NamedTuple):
     def score(self) -> float:
         return self.outcome.score
 
+    @property
+    def scores(self) -> tuple[float, ...]:
+        """With several objectives, the score of each."""
+        return self.outcome.scores
+
+    @property
+    def extras(self) -> Mapping[str, Any]:
+        return self.outcome.extras or {}
+
     def to_record(self) -> dict[str, Any]:
         """Strict JSON: NaN becomes null."""
         outcome = self.outcome
@@ -57,6 +73,10 @@ class Trial(NamedTuple):
         }
         if self.rows is not None:
             record |= {"rows": self.rows, "promoted_from": self.promoted_from}
+        if outcome.scores:
+            record["scores"] = outcome.scores
+        if outcome.extras:
+            record["extras"] = outcome.extras
         if outcome.fold_details:
             details = outcome.fold_details.items()
             record["fold_details"] = {name: list(map(_or_null, row)) for name, row in details}
@@ -72,6 +92,8 @@ class Trial(NamedTuple):
             record["status"],
             record["reason"],
             details and {name: _with_nan(row) for name, row in details.items()},
+            tuple(record.get("scores", ())),
+            record.get("extras"),
         )
         return cls(
             record["number"], record["generation"], tuple(record["key"]), record["params"],
@@ -101,15 +123,15 @@ def trials_frame(trials: Sequence[Trial]) -> "pd.DataFrame":
         "number": [trial.number for trial in trials],
         "generation": [trial.generation for trial in trials],
         "status": [trial.outcome.status for trial in trials],
-        "score": [trial.outcome.score for trial in trials],
-        "seconds": [trial.seconds for trial in trials],
     }
-    for name in dict.fromkeys(name for trial in trials for name in trial.params):
-        values = [trial.params.get(name, math.nan) for trial in trials]
-        # Left to itself, pandas would turn None into NaN, and 1 into 1.0 beside 0.5.
-        kinds = {type(trial.params[name]) for trial in trials if name in trial.params}
-        is_plain = len(kinds) == 1 and issubclass(kinds.pop(), int | float | str)
-        columns[f"param_{name}"] = pd.Series(values, dtype=None if is_plain else object)
+    n_scores = max((len(trial.scores) for trial in trials), default=0)
+    for n in range(n_scores):
+        columns[f"score_{n}"] = [trial.scores[n] if trial.scores else math.nan for trial in trials]
+    if not n_scores:
+        columns["score"] = [trial.score for trial in trials]
+    columns["seconds"] = [trial.seconds for trial in trials]
+    for name, column in _columns([trial.params for trial in trials]):
+        columns[f"param_{name}"] = column
     folds = [trial.outcome.fold_scores for trial in trials]
     for fold in range(max(map(len, folds), default=0)):
         columns[f"fold_{fold}"] = [row[fold] if fold < len(row) else math.nan for row in folds]
@@ -121,4 +143,17 @@ def trials_frame(trials: Sequence[Trial]) -> "pd.DataFrame":
         columns["rows"] = pd.Series([trial.rows for trial in trials], dtype="Int64")
     if any(trial.promoted_from is not None for trial in trials):
         columns["promoted_from"] = pd.Series([t.promoted_from for t in trials], dtype="Int64")
+    for name, column in _columns([trial.extras for trial in trials]):
+        columns[f"extra_{name}" if RESERVED.fullmatch(name) else name] = column.infer_objects()
     return pd.DataFrame(columns)
+
+
+def _columns(rows: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, "pd.Series"]]:
+    import pandas as pd
+
+    for name in dict.fromkeys(name for row in rows for name in row):
+        # Left to itself, pandas would turn None into NaN, and 1 into 1.0 beside 0.5.
+        kinds = {type(row[name]) for row in rows if name in row}
+        is_plain = len(kinds) == 1 and issubclass(kinds.pop(), int | float | str)
+        values = [row.get(name, math.nan) for row in rows]
+        yield name, pd.Series(values, dtype=None if is_plain else object)

@@ -16,7 +16,7 @@ from tuner import stopping
 from tuner.errors import InputError
 from tuner.space.ranges import is_whole
 from tuner.study.job import Done, Job, Task
-from tuner.study.threads import single_threaded
+from tuner.threads import single_threaded
 
 # Starting a process and importing scikit-learn takes seconds, which would triple a short search.
 # So the thread that ran a search keeps its emptied processes for its next one. They end with it.

@@ -26,6 +26,10 @@ class FoldFit(NamedTuple):
     def cap_message(self) -> str:
         return "" if self.solution.machine.converged else self.model.cap_message()
 
+    @property
+    def n_support(self) -> int:
+        return int(np.count_nonzero(self.solution.machine.betas.any(axis=0)))
+
     def predictions(self) -> Predictions:
         """Those for the validation rows."""
         gram, points, starts, machine, max_values = self.solution

@@ -120,7 +120,8 @@ def at_most(kind: Range, limit: int, share: float) -> Range:
     if isinstance(kind, Distribution) and isinstance(top := kind.decode(1), int) and top > limit:
         kind = Integer(kind.decode(0), top, when=kind.when)
     if isinstance(kind, Integer):
-        low = min(kind.low, math.ceil(share * limit))
+        keeps_steps = kind.step is not None and kind.low <= limit
+        low = kind.low if keeps_steps else min(kind.low, math.ceil(share * limit))
         return dataclasses.replace(kind, low=low, high=min(kind.high, limit))
     if isinstance(kind, Choice):
         kept = [v for v in kind.values if not isinstance(v, int | np.integer) or v <= limit]

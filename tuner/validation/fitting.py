@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tuner.models.cells import Cells, fits_one_cell, in_cells
+from tuner.models.cells import Cells, fits_one_cell, in_cells, n_support
 from tuner.preprocessing import UnitDistanceScaler
 from tuner.scoring.metrics import CLASSIFICATION, Metric
 from tuner.scoring.predictions import Predictions, positions_in
@@ -32,6 +32,8 @@ class FoldModel(NamedTuple):
     predictions: Predictions | None = None
     tie_break: float = 0.0
     cap_message: str = ""
+    #: The number of its support vectors, if it is an SVM.
+    n_support: int | None = None
 
 
 class FoldFitter:
@@ -75,7 +77,9 @@ class FoldFitter:
         y = () if data.y is None else (private_copy(data.y),)
         model.fit(train, *y, **self._folds.fit_params(self._step, fold))
         seconds, cap_message = time.perf_counter() - start, getattr(model, "cap_message_", "")
-        return FoldModel(lambda _: model, start, seconds, cap_message=cap_message)
+        return FoldModel(
+            lambda _: model, start, seconds, cap_message=cap_message, n_support=n_support(model)
+        )
 
     def _solve(
         self, svm: KernelMachine, table: KernelTable, fold: int, settings: Params
@@ -89,7 +93,9 @@ class FoldFitter:
         smooth = 0.0
         if predictions.classes is not None:
             smooth = tie_break(predictions, *self._truth(fold, predictions.classes))
-        return FoldModel(fit.estimator, start, seconds, predictions, smooth, fit.cap_message)
+        return FoldModel(
+            fit.estimator, start, seconds, predictions, smooth, fit.cap_message, fit.n_support
+        )
 
     def _prepare(self, svm: KernelMachine, settings: Params, fold: int) -> PreparedFold:
         train, y, validation, _ = self._folds.after(fold, settings, self._depth, keep=False)

@@ -38,6 +38,7 @@ class _FoldResult(NamedTuple):
     numbers: dict[str, float]
     tie_break: float
     cap_message: str
+    n_support: int | None
 
 
 class CrossValidation:
@@ -130,6 +131,7 @@ class CrossValidation:
                 self._key(settings), lambda: joined(self._held_back(kept, settings))
             )
         cap_message = max(result.cap_message for result in results)
+        sizes = [result.n_support for result in results if result.n_support is not None]
         details = (
             {name: [r.numbers.get(name, math.nan) for r in results] for name in numbers}
             if self._details
@@ -143,6 +145,7 @@ class CrossValidation:
             "capped" if cap_message else "ok",
             cap_message,
             details,
+            extras={"support_vectors": round(sum(sizes) / len(sizes))} if sizes else None,
         )
 
     def _fit_each(self, settings: Params) -> Iterable[FoldModel]:
@@ -242,7 +245,7 @@ class CrossValidation:
                 numbers |= {f"{part}_{name}": float(score) for name, score in named.items()}
         numbers["fit_time"] = fitted.seconds
         numbers["score_time"] = time.perf_counter() - fitted.started - fitted.seconds
-        return _FoldResult(numbers, fitted.tie_break, fitted.cap_message)
+        return _FoldResult(numbers, fitted.tie_break, fitted.cap_message, fitted.n_support)
 
 
 def _hopeless_by(scores: Sequence[float], bar: Sequence[float]) -> float:

@@ -11,8 +11,8 @@ import numpy as np
 from tuner.errors import InputError
 from tuner.kernels import KERNELS, Kernel, is_positive_definite
 from tuner.space import Params, Space
-from tuner.study.threads import single_threaded
 from tuner.svm.base import KernelMachine, as_kernel, dense
+from tuner.threads import single_threaded
 from tuner.validation import components
 from tuner.validation.folds import Folds
 from tuner.validation.objective import CrossValidation

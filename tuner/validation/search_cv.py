@@ -22,10 +22,11 @@ from tuner.models.model_space import ModelSpace, configured, settings_of
 from tuner.optimizers import OptimizerLike, make_optimizer
 from tuner.space import Space, SpaceLike
 from tuner.space.ranges import as_json
-from tuner.study.loop import Result, Stops
+from tuner.study.loop import Callback, Stops
 from tuner.study.optimize import run_study
-from tuner.study.threads import filters_restored
+from tuner.study.result import Result
 from tuner.study.workers import Placement
+from tuner.threads import filters_restored
 from tuner.validation.cv_results import cv_results
 from tuner.validation.objective import CrossValidation
 from tuner.validation.preflight import checked_space
@@ -60,7 +61,7 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         A range for each parameter: `Real`, `Integer`, `Choice`, a list or a SciPy distribution.
     n_trials : int
         The budget of distinct candidates. `n_iter`, scikit-learn's name for it, overrides it.
-    optimizer, time_limit, trial_time_limit, out, resume
+    optimizer, generation_size, callback, verbose, time_limit, trial_time_limit, out, resume
         As in `tuner.optimize`.
     scoring, cv, refit, n_jobs, random_state, return_train_score
         As in `RandomizedSearchCV`. With several metrics, the search follows the one that `refit`
@@ -72,6 +73,8 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         As in `RandomizedSearchCV`. `best_score_` is optimistic, since the search picked it.
     trials_ : DataFrame
         A row per trial, with its status, and the reason if it failed.
+    result_ : Result
+        As `tuner.optimize` returns it.
     """
 
     def __init__(
@@ -88,6 +91,9 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         n_jobs: int | None = None,
         random_state: Any = None,
         return_train_score: bool = False,
+        generation_size: int | None = None,
+        callback: Callback | None = None,
+        verbose: int = 0,
         time_limit: float | None = None,
         trial_time_limit: float | None = None,
         out: str | Path | None = None,
@@ -104,6 +110,9 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.return_train_score = return_train_score
+        self.generation_size = generation_size
+        self.callback = callback
+        self.verbose = verbose
         self.time_limit = time_limit
         self.trial_time_limit = trial_time_limit
         self.out = out
@@ -127,7 +136,7 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         )  # fmt: skip
         result = self._study(objective, lambda: self._fingerprint(X, y, params, splits))
 
-        self.n_splits_, self.trials_ = len(splits), result.trials
+        self.n_splits_, self.result_, self.trials_ = len(splits), result, result.trials
         self.cv_results_ = cv_results(result.history, len(splits))
         self.multimetric_ = "mean_test_score" not in self.cv_results_
         scorers = routes.scorers
@@ -153,9 +162,12 @@ class AdaptiveGASearchCV(MetaEstimatorMixin, BaseEstimator):
         stops = Stops(self.n_trials if self.n_iter is None else self.n_iter, self.time_limit)
         placement = Placement(self.n_jobs, objective.prefers, self.trial_time_limit)
         space, notices = checked_space(objective)
-        optimizer = make_optimizer(self.optimizer, space, seed=self._seed())
+        optimizer = make_optimizer(
+            self.optimizer, space, seed=self._seed(), generation_size=self.generation_size
+        )
         result = run_study(
             objective, optimizer, stops, placement, out=self.out, resume=self.resume,
+            callback=self.callback, verbose=self.verbose,
             fingerprint=fingerprint() if self.out else None, notices=notices,
         )  # fmt: skip
         for status, notice in result.troubles().items():

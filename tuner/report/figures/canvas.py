@@ -1,5 +1,6 @@
 """Figures of one style, laid out in inches: automatic layout would draw each one twice."""
 
+import io
 import math
 import os
 from collections.abc import Sequence
@@ -9,17 +10,34 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from tuner.errors import InputError
 from tuner.report.run import Run, read_run
 from tuner.scoring.metrics import is_share
+from tuner.study.result import Result
 from tuner.text import printable
 
 WIDTH = 9.0
 #: Okabe and Ito's colours, which the colour-blind can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
-RunLike = Run | str | os.PathLike[str]
+#: A `Run`, its folder, what `search` or `optimize` returned, or a fitted `AdaptiveGASearchCV`.
+RunLike = Any
+
+
+class _Figure(Figure):
+    """A notebook shows it as a cell's value, even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="png")
+        return file.getvalue()
 
 
 def as_run(run: RunLike) -> Run:
+    run = run["run"] if isinstance(run, dict) else getattr(run, "result_", run)
+    if isinstance(run, Result):
+        return Run(run.identity, run.history, run.summary())
+    if not isinstance(run, Run | str | os.PathLike):
+        raise InputError(f"a figure needs a result or the folder of a run, not {run!r:.60}")
     return run if isinstance(run, Run) else read_run(os.fspath(run))
 
 
@@ -48,7 +66,7 @@ def panels(
         below + height + above,
     )
     total = rows * cell_height + legend
-    figure, plots = Figure(figsize=(width, total)), []
+    figure, plots = _Figure(figsize=(width, total)), []
     for position in range(count):
         row, column = divmod(position, columns)
         x, y = column * cell_width + left, (rows - 1 - row) * cell_height + below
@@ -82,7 +100,7 @@ def picture_rows(rows: Sequence[tuple[str, Sequence[Any], Sequence[str]]]) -> Fi
     """Rows of grey pictures: each row has a heading, its pictures and their captions."""
     size, row_height = 1.0, 1.85
     total = row_height * len(rows)
-    figure = Figure(figsize=(WIDTH, total))
+    figure = _Figure(figsize=(WIDTH, total))
     sheet = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(total, 0), autoscale_on=False)
     sheet.set_axis_off()
     for row, (heading, pictures, captions) in enumerate(rows):

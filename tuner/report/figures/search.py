@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
+from tuner.optimizers.base import check_one_objective
 from tuner.report.figures.canvas import (
     COLOURS,
     RunLike,
@@ -43,6 +44,7 @@ def progress(run: RunLike) -> Figure:
     axes.plot(mean, color=COLOURS[1], linewidth=1, marker=marker, label="mean of the generation")
     figure.legend(loc="upper center", ncols=2, frameon=False)
     show_scores(axes.yaxis, run.scoring)
+    axes.locator_params("x", integer=True)
     name_axes(axes, "Generation", label(run.scoring))
     return figure
 
@@ -72,6 +74,7 @@ def _searched(run: Run) -> list[str]:
 def parameters(run: RunLike) -> Figure:
     """Each trial's score against each parameter, with the winner marked."""
     run = as_run(run)
+    check_one_objective(run.signs)
     names, space = _searched(run), run.manifest["space"]
     choices = [space[name]["values"] for name in names if space[name]["type"] == "choice"]
     is_crowded = any(len("".join(map(str, values))) > 22 for values in choices)
@@ -117,7 +120,7 @@ def parameters(run: RunLike) -> Figure:
 
 def importances(run: Run) -> pd.Series:
     """The share of the variance in the trials' ranks that each parameter explains by itself."""
-    ranks, shares = run.trials["score"].rank().dropna(), {}
+    ranks, shares = (run.sign * run.trials["score"]).rank().dropna(), {}
     for name in _searched(run):
         genes = run.genes[name][ranks.index]
         if genes.nunique() > _BINS and run.manifest["space"][name]["type"] != "choice":

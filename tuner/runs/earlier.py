@@ -1,0 +1,104 @@
+"""``--from RUN``: what a search takes over from an earlier one."""
+
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tuner.data.describing import COLUMN_OPTIONS, IfPresent, Overrides
+from tuner.data.schema import Schema
+from tuner.errors import InputError, listing
+from tuner.models.bundled import bundled_spaces
+from tuner.report.run import Run, read_run
+from tuner.runs.options import Options
+from tuner.scoring.metrics import CLASSIFICATION, METRICS, REGRESSION
+from tuner.space import Params
+
+_BEST_TRIALS = 5
+_SINGLE = ("target", "groups", "time")  # the options that name one column
+
+
+def stated_columns(options: Options, schema: Schema) -> dict[str, list[str]]:
+    """The columns that each option names, for `run.json`. Positions become names."""
+    names = [column.name for column in schema.columns]
+    stated = _overrides(options)
+    found = {option: stated.columns(option, names) for option in COLUMN_OPTIONS}
+    return {option: columns for option, columns in found.items() if columns}
+
+
+def _overrides(options: Options) -> Overrides:
+    given = {option: getattr(options, option) for option in COLUMN_OPTIONS}
+    return Overrides(**given)
+
+
+class Earlier(NamedTuple):
+    path: Path
+    run: Run
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Earlier":
+        run = read_run(path)
+        if "layout" not in run.manifest:
+            raise InputError(f"--from needs a run of search, which {path} is not")
+        if run.best is None:
+            raise InputError(f"{path} has no trial with a score to start from")
+        return cls(Path(path), run)
+
+    @property
+    def space(self) -> str:
+        """Only a bundled one: a folder from elsewhere must not choose the code that is imported."""
+        name = self.run.manifest["space_name"]
+        if self.run.manifest.get("import_folder") or name not in bundled_spaces():
+            raise InputError(f"{self.path} searched your own space {name!r}: give it with --space")
+        return str(name)
+
+    @property
+    def starts(self) -> list[Params]:
+        """The winner, the blend's members, and then the best scores."""
+        assert self.run.best
+        scored = [trial for trial in self.run.history if not math.isnan(trial.score)]
+        best = sorted(scored, key=lambda trial: -trial.score)[:_BEST_TRIALS]
+        members = [member["params"] for member in self.run.result.get("ensemble", [])]
+        return [self.run.best.params, *members, *(trial.params for trial in best)]
+
+    def columns(self, options: Options) -> dict[str, list[str]]:
+        """The roles that were given to columns then, except where `options` say otherwise."""
+        stated = self.run.manifest.get("stated_columns")
+        if stated is None:  # format 1 knows the roles, but not which of them were asked for
+            layout = self.run.manifest["layout"]
+            roles = {option: [layout[option]] for option in ("target", "groups") if layout[option]}
+            used = {*layout["features"], layout["target"], layout["groups"]}
+            stated = roles | {"drop": [name for name in layout["columns"] if name not in used]}
+        own = _overrides(options)
+        named = {str(name).casefold() for name in own.all_given()}
+        replaced = {option for option in _SINGLE if own.given(option)}
+        replaced |= {"time"} if options.splits_otherwise else set()
+        replaced |= {"groups"} if options.time is not None else set()
+        kept = {
+            option: [name for name in names if name.casefold() not in named]
+            for option, names in stated.items()
+            if option not in replaced
+        }
+        return {option: names for option, names in kept.items() if names}
+
+    def complete(self, options: Options) -> Options:
+        """With the earlier run's columns and metric, where the user has not chosen."""
+        changes: dict[str, Any] = {}
+        for option, names in self.columns(options).items():
+            own = _overrides(options).given(option)
+            changes[option] = names[0] if option in _SINGLE else [*own, *map(IfPresent, names)]
+        manifest = self.run.manifest
+        if options.target is None and options.task is None and options.scoring is None:
+            is_regression = manifest["layout"]["classes"] is None
+            changes["task"] = REGRESSION if is_regression else CLASSIFICATION
+            changes["scoring"] = self.run.scoring if self.run.scoring in METRICS else None
+        if options.target is None and options.positive is None:
+            changes["positive"] = manifest["settings"].get("positive")
+        return options.replace(**changes)
+
+    def notice(self, options: Options, fingerprint: dict[str, str]) -> str:
+        taken = [f"--{option} {listing(names)}" for option, names in self.columns(options).items()]
+        text = f"starts from the best trials of {self.path}"
+        text += f", and with its {', '.join(taken)}" * bool(taken)
+        if fingerprint["held-out data"] != self.run.manifest["fingerprint"].get("held-out data"):
+            text += "; any of its training rows that are held out now helped to choose them"
+        return text
