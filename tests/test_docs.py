@@ -65,7 +65,7 @@ def check_folders(folder):
         if result["task"] == "classification":
             assert result["balanced_accuracy"] > 1 / len(result["recall"]) + 0.2, path
         else:
-            assert result["test_score"] > 0.5, path
+            assert result["test_metrics"]["r2"] > 0.5, path
         assert {"model.skops", "predictions.csv", "trials.csv"} <= set(os.listdir(path.parent))
     for path in folder.glob("runs/*/runs.csv"):
         check_runs(pd.read_csv(path))

@@ -7,6 +7,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
+from tuner.scoring import residuals
 from tuner.scoring.calibration import calibrated
 from tuner.scoring.predictions import EVERYTHING, Predictions, joined, predictions_of
 from tuner.scoring.rule import Rule
@@ -23,7 +24,7 @@ def _gives_probabilities(model: "TunedModel") -> bool:
 class TunedModel(Pipeline):
     """A `Pipeline` whose classes follow from its probabilities. It may hold a `Resampler`.
 
-    A search sets both attributes, from the winner's folds.
+    A search sets these attributes, from the winner's folds.
 
     Attributes
     ----------
@@ -31,10 +32,13 @@ class TunedModel(Pipeline):
         Turns the last step's margins into probabilities. Without it, that step's own are used.
     rule_ : dict
         The fields of a `Rule`. Without it, as in format 1, the last step's own classes are used.
+    bands_ : list
+        Of a regression: the errors that `predict_interval` allows for.
     """
 
     calibration_: list[float]
     rule_: dict[str, Any]
+    bands_: list[list[float]]
 
     @property
     def rule(self) -> Rule | None:
@@ -77,6 +81,22 @@ class TunedModel(Pipeline):
         for step in leading:
             X = step.transform(X) if hasattr(step, "transform") else X
         return predictions_of(last, X, EVERYTHING)
+
+    def columns_for(self, predictions: Predictions) -> dict[str, Any]:
+        """`prediction`, with each class's probability or with the ends of a 90% interval."""
+        columns = {"prediction": predictions.labels}
+        if predictions.probabilities is not None:
+            names = [f"probability_{label}" for label in predictions.classes]
+            columns |= dict(zip(names, predictions.probabilities.T, strict=True))
+        if hasattr(self, "bands_"):
+            low, high = residuals.interval(self.bands_, predictions.labels)
+            columns |= {"prediction_low": low, "prediction_high": high}
+        return columns
+
+    @available_if(lambda model: hasattr(model, "bands_"))
+    def predict_interval(self, X: Any) -> np.ndarray:
+        """The low and high ends of a 90% interval, shape (n_samples, 2)."""
+        return np.column_stack(residuals.interval(self.bands_, self.predict(X)))
 
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -183,6 +183,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         )
         return self
 
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The numeric columns, and then ``column=category`` for each indicator."""
+        numeric = [name for name in self.columns_ if name not in self.categories_]
+        indicators = [f"{name}={v}" for name, values in self.categories_.items() for v in values]
+        return np.array(numeric + indicators, dtype=object)
+
     def width_for(self, table: pd.DataFrame) -> int:
         """The most columns that it would make of a table."""
         counts = [table[name].nunique(dropna=False) for name in text_columns(table)]

@@ -1,15 +1,11 @@
 """Numbers as they are printed, and tables in which users' text stays text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-_LATEX = {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
-    "*": "{*}", "±": r"$\pm$", "−": "$-$", '"': "''", "`": r"\`{}",
-    **{sign: "\\" + sign for sign in "&%$#_{}"},
-}  # fmt: skip
+from tuner import latex
+
 _MARKDOWN = {"<": "&lt;", ">": "&gt;", "&": "&amp;", **{s: "\\" + s for s in "\\`*_[]|$~"}}
 # Control characters, and those that reverse the direction of what follows.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -26,6 +22,21 @@ def format_value(value: Any) -> str:
     )  # fmt: skip
 
 
+def natural_order(names: Iterable[str]) -> list[str]:
+    """With s10 after s9."""
+    return sorted(names, key=lambda name: (name.rstrip("0123456789"), len(name), name))
+
+
+def whole_percentages(shares: Sequence[float]) -> list[int]:
+    """Rounded so that they add up to 100: the largest remainders are rounded up."""
+    exact = [100 * share / sum(shares) for share in shares]
+    rounded = [int(value) for value in exact]
+    by_remainder = sorted(range(len(exact)), key=lambda n: rounded[n] - exact[n])
+    for position in by_remainder[: 100 - sum(rounded)]:
+        rounded[position] += 1
+    return rounded
+
+
 class TextTable(NamedTuple):
     """Cells of plain text. `bold` holds (row, column) pairs; `numeric` columns align right."""
 
@@ -34,36 +45,31 @@ class TextTable(NamedTuple):
     numeric: Sequence[int] = ()
     bold: Sequence[tuple[int, int]] = ()
     caption: str = ""
-
-    def _cells(self, escapes: dict[str, str], emphasis: str) -> list[list[str]]:
-        table = str.maketrans(escapes)
-        cells = [
-            [printable(cell).translate(table) for cell in row] for row in (self.header, *self.rows)
-        ]
-        for row, column in self.bold:
-            cells[row + 1][column] = emphasis % cells[row + 1][column]
-        return cells
+    #: Whether the first column repeats, so that where room is short it may head groups of rows.
+    is_grouped: bool = False
+    #: How many of the last rows sum up the others.
+    n_footers: int = 0
 
     def markdown(self) -> str:
-        header, *rows = self._cells(_MARKDOWN, "**%s**")
+        escapes = str.maketrans(_MARKDOWN)
+        header, *rows = (
+            [printable(cell).translate(escapes) for cell in row]
+            for row in (self.header, *self.rows)
+        )
+        for row, column in self.bold:
+            rows[row][column] = f"**{rows[row][column]}**"
         rule = ["--:" if column in self.numeric else "---" for column in range(len(header))]
         lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
-        caption = printable(self.caption).translate(str.maketrans(_MARKDOWN))
-        return "\n".join([*lines, "", caption]).strip() + "\n"
+        return "\n".join([*lines, "", printable(self.caption).translate(escapes)]).strip() + "\n"
 
     def latex(self) -> str:
-        header, *rows = (" & ".join(row) + r" \\" for row in self._cells(_LATEX, r"\textbf{%s}"))
-        align = "".join(
-            "r" if column in self.numeric else "l" for column in range(len(self.header))
-        )
-        return "\n".join([
-            r"% Needs \usepackage{booktabs}.",
-            r"\begin{table}[htbp]",
-            r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-            rf"\caption{{{printable(self.caption).translate(str.maketrans(_LATEX))}}}",
-            rf"\makebox[\linewidth]{{\begin{{tabular}}{{{align}}}",
-            r"\toprule", header, r"\midrule", *rows, r"\bottomrule",
-            r"\end{tabular}}",
-            r"\end{table}",
-            "",
-        ])  # fmt: skip
+        first, bold = int(self.is_grouped), set(self.bold)
+        rows = [
+            [(printable(cell), (n, column) in bold) for column, cell in enumerate(row)][first:]
+            for n, row in enumerate(self.rows)
+        ]
+        names = [printable(row[0]) for row in self.rows] * self.is_grouped
+        headings = {n: name for n, name in enumerate(names) if not n or name != names[n - 1]}
+        headings |= {len(rows) - self.n_footers: ""} if self.n_footers else {}
+        header, numeric = list(map(printable, self.header)), [n - first for n in self.numeric]
+        return latex.tables(header[first:], rows, numeric, headings, printable(self.caption))

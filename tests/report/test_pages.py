@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
+from sklearn.metrics import auc, precision_score, recall_score, roc_auc_score
 
 from tuner import Real, compare, optimize, search
 from tuner.report import figures, read_run, write_report
@@ -21,7 +22,7 @@ NAMES = ["a_b & 50%", "<script>", "a|b", "[red]", "$x$", "=1+1", "\\input{x} #~^
 def comparison(tmp_path_factory):
     out = tmp_path_factory.mktemp("comparison")
     compare(
-        {"<b>$d_1$": "iris"},
+        {"<b>$d_1$": "iris", "a_very_long_name_of_a_data_set_that_goes_on_and_on": "wine"},
         spaces=dict.fromkeys(NAMES, "gaussian"),
         trials=5,
         repeats=2,
@@ -43,7 +44,7 @@ def open_page():
         )
 
         def open_page(path):
-            page, troubles = browser.new_page(viewport={"width": 1100, "height": 800}), []
+            page, troubles = browser.new_page(viewport={"width": 375, "height": 800}), []
             page.on("console", lambda message: troubles.append(message.text))
             page.on("pageerror", troubles.append)
             page.on(
@@ -74,7 +75,12 @@ def test_a_search_page(open_page, tmp_path, classes):
     X, y = make_blobs(12 * len(classes), 4, centers=len(classes), random_state=0)
     search((X, np.array(classes)[y]), trials=30, out=tmp_path)
     page = open_page(tmp_path / "report.html")
-    assert "Held-out accuracy" in page.inner_text("dl") and page.locator("img").count() == 7
+    assert page.locator("h2").all_inner_texts() == [
+        "Verdict", "The model's errors", "Columns that matter", "What was done to the data",
+        "The search",
+    ]  # fmt: skip
+    assert "95% interval" in page.inner_text("dl")
+    assert ("ROC curve" in page.locator("h3").all_inner_texts()) == (len(classes) == 2)
     assert set(classes) <= set(figure_texts(tmp_path / "report.html"))
     figure = figures.confusion_matrix(tmp_path)
     figure.draw_without_rendering()
@@ -87,7 +93,18 @@ def test_a_search_page(open_page, tmp_path, classes):
 def test_a_page_of_faces(open_page, tmp_path, draw_people):
     search(draw_people(tmp_path / "people"), trials=5, out=tmp_path / "run")
     shutil.rmtree(tmp_path / "people")
-    assert open_page(write_report(tmp_path / "run")).locator("img").count() == 9
+    figures_shown = open_page(write_report(tmp_path / "run")).locator("h3").all_inner_texts()
+    assert figures_shown == ["Confusion matrix", "Examples", "Kernel", "Eigenfaces"]
+
+
+def test_the_roc_curve_and_the_thresholds_are_scikit_learns(patient_run):
+    held = pd.read_csv(patient_run / "predictions.csv")
+    is_ill, probabilities = held["truth"] == "ill", held["probability_ill"]
+    curve, dot = figures.roc_curve(patient_run).axes[0].lines[1:]
+    assert auc(*curve.get_data()) == pytest.approx(roc_auc_score(is_ill, probabilities))
+    assert dot.get_ydata()[0] == recall_score(is_ill, held["prediction"] == "ill")
+    expected = f"{precision_score(is_ill, probabilities >= 0.2):.1%}"
+    assert re.search(rf">0.2</td><td[^>]*>{expected}<", write_report(patient_run).read_text())
 
 
 def test_names_stay_text_on_a_comparison_page(open_page, comparison):
@@ -106,10 +123,10 @@ def test_names_stay_text_in_markdown_and_csv(comparison):
     assert "'=1+1" in set(pd.read_csv(comparison / "runs.csv")["space"])
 
 
-def test_the_latex_compiles(comparison, tmp_path):
+def test_the_latex_compiles_and_fits(comparison, tmp_path):
     if not shutil.which("pdflatex"):
         pytest.skip("pdflatex is not installed")
-    table = (comparison / "table.tex").read_text()
+    table = (comparison / "table.tex").read_text() + (comparison / "summary.tex").read_text()
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs}\begin{document}"
         + f"\n{table}"
@@ -121,6 +138,8 @@ def test_the_latex_compiles(comparison, tmp_path):
         check=True,
         capture_output=True,
     )
+    assert not re.search("Overfull|too large", (tmp_path / "paper.log").read_text("latin-1"))
+    assert not re.search("scriptsize|footnotesize|resizebox", table)
     assert r"a\_b \& 50\%" in table and r"\$x\$" in table and r"\input" not in table
 
 
@@ -142,4 +161,4 @@ def test_a_running_search_and_importance(tmp_path):
     )
     assert len(pages) == 2 and all("Best so far" in page for page in pages)
     shares = importances(read_run(tmp_path))
-    assert shares["matters"] > 0.9 > 0.1 > shares["idle"]
+    assert shares.sum() == pytest.approx(1) and shares["matters"] > 0.9 > 0.1 > shares["idle"]

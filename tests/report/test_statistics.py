@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tuner.report.statistics import corrected_t_test, friedman, holm
+from tuner.report.statistics import corrected_t_test, critical_difference, friedman, holm, nemenyi
 
 
 def test_without_overlap_it_is_the_paired_t_test():
@@ -50,3 +50,15 @@ def test_equal_contenders_are_rarely_called_different():
         corrected.append(corrected_t_test(differences, 1 / 3).p_value < 0.05)
         naive.append(corrected_t_test(differences, 0).p_value < 0.05)
     assert 0.02 < np.mean(corrected) < 0.08 < 0.2 < np.mean(naive)
+
+
+def test_nemenyi_as_in_demsars_example():
+    """Four variants of C4.5 on 14 data sets: Demšar (2006), section 3.2.2."""
+    assert critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
+    p_values = nemenyi(np.array([3.143, 2.000, 2.893, 1.964]), 14)
+    assert p_values.min() > 0.05  # no pair differs at 5%, but at 10% C4.5 is behind two
+    assert np.argwhere(np.triu(p_values < 0.1)).tolist() == [[0, 1], [0, 3]]
+
+
+def test_nemenyi_of_two_is_the_normal_test_of_their_wins():
+    assert nemenyi(np.array([1.2, 1.8]), 20)[0, 1] == pytest.approx(2 * stats.norm.sf(12 / 20**0.5))

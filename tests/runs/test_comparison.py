@@ -1,5 +1,7 @@
 import json
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
@@ -99,3 +101,60 @@ def test_the_positive_class_is_the_same_in_every_repeat(tmp_path):
     )
     manifests = [json.loads(path.read_text()) for path in tmp_path.glob("runs/*/0/run.json")]
     assert [manifest["settings"]["positive"] for manifest in manifests] == [1] * 8
+
+
+@pytest.fixture
+def two_files(cli, patients):
+    patients.rename(columns={"label": "state"}).to_csv("wards.csv.gz", index=False)
+    doses = patients.drop(columns="label").assign(cost=patients["age"] * 1.5 + 0.25, note="x")
+    doses.to_csv("doses.csv", index=False)
+    return ["wards.csv.gz", "doses.csv", "--trials", 4, "--repeats", 2, "--jobs", 1, "--no-report"]
+
+
+def test_each_data_set_has_its_own_target_task_and_metric(cli, two_files):
+    options = ["--target", "cost", "--target", "state", "--scoring", "mae", "--scoring", "f1"]
+    status, printed, _ = cli(
+        "compare", *two_files, *options, "--drop", "note", "--kernel", "laplacian", "--out", "c"
+    )
+    summary = pd.read_csv("c/summary.csv", index_col="data")
+    assert status == 0 and summary["scoring"].dropna().to_dict() == {"wards": "f1", "doses": "mae"}
+    scores = summary.loc[["wards", "doses"], ["laplacian", "untuned SVM"]]
+    assert summary["best"]["doses"] == scores.loc["doses"].idxmin() and scores.min().min() > 0
+    assert summary.loc["wins":"losses", "untuned SVM"].sum() == 2
+    assert "doses (mae)" in printed and ".csv" not in Path("c/summary.tex").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--target state --target cost --target prise", "'prise' is the target of none"),
+        ("--target state --target cost --target age", "it has the targets 'age', 'state'"),
+        ("--target state --target cost --drop leek", "'leek' is a column of none"),
+        ("--target state", "doses.csv: say which column"),
+        ("--target state --target cost --scoring f1 --scoring recall", "one --scoring"),
+    ],
+)
+def test_a_name_that_fits_no_data_set_or_too_many(cli, two_files, options, message):
+    status, _, notices = cli("compare", *two_files, *options.split())
+    assert status == 2 and message in notices
+
+
+def test_optimizers_alone_get_one_space_and_a_table_by_trial():
+    comparison = compare("wine", optimizers=["aga", "random"], **QUICK | {"trials": 20})
+    assert comparison.table["contender"].tolist() == ["aga", "random", "untuned SVC"]
+    finals = comparison.runs.pivot(index="repeat", columns="optimizer", values="cv_score")
+    row = comparison.by_trial.set_index("contender").loc["random"]
+    assert row[20] == pytest.approx(finals["random"].mean()) and row[2] <= row[5] <= row[20]
+    assert row["difference"] == pytest.approx((finals["random"] - finals["aga"]).mean())
+
+
+def test_the_page_opens_with_the_conclusion_and_gives_a_reason_once(tmp_path):
+    spaces = {"svm": "gaussian", "guess": (DummyClassifier(), {"strategy": ["prior"]})}
+    spaces["broken"] = (SVC(), {"C": [-1]})
+    comparison = compare(
+        ["iris", "wine"], spaces=spaces, out=tmp_path, **QUICK | {"report": True, "trials": 3}
+    )
+    page = (tmp_path / "report.html").read_text()
+    assert page.index("guess is worse on iris and wine") < page.index("<table>")
+    assert page.count("parameter of SVC must be") == 1
+    assert comparison.summary_table().rows[-1][1:3] == ["", "0/0/2"]

@@ -73,7 +73,8 @@ def _shared(
     ] = False,
     cv: Annotated[int, option("K", "Folds of cross-validation.")] = 5,
     scoring: Annotated[
-        str | None, option("NAME", "A scikit-learn metric.  [default: accuracy, or r2]")
+        str | None,
+        option("NAME", "A scikit-learn metric, rmse or mae.  [default: accuracy, or r2]"),
     ] = None,
     seed: Annotated[int, option("N", "Decides the splits and the search.")] = 0,
     jobs: Annotated[int, option("N", "Workers; -1 is one per core.")] = -1,
@@ -82,9 +83,13 @@ def _shared(
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer reads a command's options from its signature. These take the place of ``**options``."""
+    """Typer reads a command's options from its signature. These take the place of ``**options``.
+
+    The command's own replace those of the same name.
+    """
     data, *own, _ = inspect.signature(command).parameters.values()
-    parameters = [data, *inspect.signature(_shared).parameters.values(), *own]
+    shared = inspect.signature(_shared).parameters.values()
+    parameters = [data, *{parameter.name: parameter for parameter in (*shared, *own)}.values()]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command

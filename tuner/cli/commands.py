@@ -12,6 +12,7 @@ from tuner.cli import terminal
 from tuner.cli.arguments import Encoding, Sheet, option, with_shared_options
 from tuner.errors import InputError
 from tuner.models.bundled import bundled_spaces, space_path
+from tuner.text import printable
 
 Out = Annotated[
     Path | None, option("DIR", "A new folder for the results; by default, one under runs/.")
@@ -160,6 +161,16 @@ def compare(
     optimizer: Annotated[
         list[str] | None, option("NAME|module:Class", "May be repeated.  [default: aga]")
     ] = None,
+    target: Annotated[
+        list[str] | None, option("COL", "May be repeated: each data set uses the one that it has.")
+    ] = None,
+    task: Annotated[
+        list[str] | None,
+        option("NAME", "classification or regression: once, or for each data set."),
+    ] = None,
+    scoring: Annotated[
+        list[str] | None, option("NAME", "A metric. May be repeated: one for each task.")
+    ] = None,
     repeats: Annotated[int, option("N", "Random splits of each data set.")] = 10,
     baseline: Annotated[
         str | None, option("NAME", "What the others are set against; by default the first.")
@@ -172,6 +183,7 @@ def compare(
 ) -> None:
     """Compare spaces, kernels or optimizers on equal terms."""
     options = _checked(options | {"trials": trials}, space or [])
+    options |= {"target": target or None, "task": task or None, "scoring": scoring or None}
     from tuner.data.loading import BUNDLED
     from tuner.study.folder import new_folder
 
@@ -184,6 +196,9 @@ def compare(
         )  # fmt: skip
     for table in comparison.text_tables():
         terminal.show_table(table)
+    if comparison.has_ranks:
+        terminal.show_table(comparison.summary_table())
+    terminal.show(printable(comparison.conclusion) + "\n")
     terminal.notice(f"Saved in {out}")
     if not no_report:
         _write_report(str(out))

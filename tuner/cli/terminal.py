@@ -108,7 +108,9 @@ class Progress(Observer):
         self._deadline = time.monotonic() + (seconds_left or math.inf)
 
     def phase(self, total: int, unit: str) -> None:
-        self._bar.start(total, unit, seconds_left=self._deadline - time.monotonic())
+        from tuner.scoring.metrics import sign_of
+
+        self._bar.start(total, unit, sign_of(self._scoring), self._deadline - time.monotonic())
 
     def step(self, score: float | None = None) -> None:
         self._bar.step(score)

@@ -110,7 +110,8 @@ def features(schema: Schema, table: RawTable, *, check: bool) -> tuple[pd.DataFr
             n_filled = texts.counts.sum()
         else:
             times, strays = _as_times(column, cells, schema)
-            X |= {f"{name} ({part})": dates.calendar_part(times, part) for part in column.parts}
+            parts = [dates.calendar_part(times, part) for part in column.parts]
+            X |= dict(zip(column.feature_names, parts, strict=True))
             n_filled = np.count_nonzero(~np.isnat(times)) + strays[0]
         count, what = strays
         if count > max(1, n_filled / 2) and not column.is_open:

@@ -52,6 +52,8 @@ class Overrides:
     """What the user says of the data. Columns are given by name, or by position from 1."""
 
     target: Name | None = None
+    #: In a comparison: the targets of the other data sets, one of which this one may have instead.
+    other_targets: Sequence[Name] = ()
     groups: Name | None = None
     time: Name | None = None
     drop: Name | Sequence[Name] = ()
@@ -85,8 +87,11 @@ class Overrides:
 
     def target_among(self, names: Collection[str], usual: str | None) -> str:
         """`usual` is the column that the table's format makes the target, if any."""
-        if self.target is not None:
-            return self.columns("target", names)[0]
+        if found := self.columns("target", names) or set(self.columns("other_targets", names)):
+            if len(found) > 1:
+                remedy = "give one --target for each data set, in their order"
+                raise InputError(f"it has the targets {listing(sorted(found))}: {remedy}")
+            return next(iter(found))
         obvious = [usual] if usual else [name for name in names if name.casefold() in TARGET_NAMES]
         if len(obvious) != 1:  # a guess could learn the wrong column, with a plausible score
             raise InputError(f"say which column to predict, with --target: {listing(names, 60)}")
@@ -97,7 +102,8 @@ class Overrides:
             target = self.target_among(names, None if has_header else names[-1])
             return [target, *self.columns("groups", names), *self.columns("categorical", names)]
 
-        known = {name.casefold() for name in self.all_given() if isinstance(name, str)}
+        named = [*self.all_given(), *self.other_targets]
+        known = {name.casefold() for name in named if isinstance(name, str)}
         return FileOptions(self.encoding, self.sheet, known, text_columns)
 
 

@@ -2,8 +2,10 @@
 
 import warnings
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
@@ -46,6 +48,9 @@ class TableReader(TransformerMixin, BaseEstimator):
         for note in notes:
             warnings.warn(note, TunerWarning, stacklevel=2)
         return features
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return np.array(list(chain(*self.schema.features_by_column().values())), dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

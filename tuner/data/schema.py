@@ -29,6 +29,11 @@ class Column:
     #: Whether 01/02/2024 is in February, if the training data has shown that.
     day_first: bool | None = None
 
+    @property
+    def feature_names(self) -> list[str]:
+        """Its names once it is read. A date has several."""
+        return [f"{self.name} ({part})" for part in self.parts] or [self.name]
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -53,6 +58,9 @@ class Schema:
     @cached_property
     def text_features(self) -> list[str]:
         return [c.name for c in self.columns if c.role == FEATURE and c.type == CATEGORY]
+
+    def features_by_column(self) -> dict[str, list[str]]:
+        return {c.name: c.feature_names for c in self.columns if c.role == FEATURE}
 
     @property
     def target(self) -> str:

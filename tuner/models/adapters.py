@@ -49,6 +49,9 @@ class Resampler(Adapter):
     def transform(self, X: Any) -> Any:
         return X
 
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return np.asarray(input_features, dtype=object)
+
 
 def _library(estimator: Any) -> set[str]:
     return {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}

@@ -27,8 +27,13 @@ class Part(NamedTuple):
 class Portfolio(Optimizer):
     """The part that has spent least proposes next, so a dear model gets few trials."""
 
-    def __init__(self, parts: Mapping[str, Part], starts: Sequence[Params] = ()) -> None:
-        """`starts` are scored first, in their order, whichever part they belong to."""
+    def __init__(
+        self, parts: Mapping[str, Part], direction: str, starts: Sequence[Params] = ()
+    ) -> None:
+        """`starts` are scored first, in their order, whichever part they belong to.
+
+        The parts maximise, since they are told merits.
+        """
         self.parts = parts
         ranges: dict[str, Range] = {PART: Choice(list(parts))}
         #: Each part's names in the joint space. One that is taken gets its part's as a prefix.
@@ -43,6 +48,7 @@ class Portfolio(Optimizer):
         joint = Space(ranges)
         super().__init__(
             joint,
+            direction=direction,
             seed=first.seed,
             generation_size=first.generation_size,
             initial=list(map(joint.nearest, starts)),

@@ -14,12 +14,13 @@ __all__ = ["Comparison", "Run", "read_comparison", "read_run", "write_report"]
 def write_report(folder: str | Path) -> Path:
     """Write `report.html` for a search, finished or not, or for a finished comparison."""
     from tuner.files import write_atomically
-    from tuner.report import pages  # loads Matplotlib
+    from tuner.report.comparison_page import comparison_page  # these load Matplotlib
+    from tuner.report.search_page import search_page
 
     folder = Path(folder)
     if (folder / "comparison.json").exists():
-        page = pages.comparison_page(read_comparison(folder))
+        page = comparison_page(read_comparison(folder))
     else:
-        page = pages.search_page(read_run(folder))
+        page = search_page(read_run(folder))
     write_atomically(folder / "report.html", page)
     return folder / "report.html"

@@ -59,6 +59,19 @@ class Run:
         scored = [trial for trial in self.history if not np.isnan(trial.score)]
         return max(scored, key=lambda t: (self.sign * t.score, t.outcome.tie_break), default=None)
 
+    @property
+    def is_regression(self) -> bool:
+        return self.manifest["layout"]["classes"] is None
+
+    @cached_property
+    def two_classes(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Which held-out rows are of the positive class, and their probabilities of being so."""
+        positive = self.result.get("positive")
+        if self.predictions is None or f"probability_{positive}" not in self.predictions:
+            return None
+        is_positive = (self.predictions["truth"] == str(positive)).to_numpy(bool)
+        return is_positive, self.predictions[f"probability_{positive}"].to_numpy(float)
+
     @cached_property
     def genes(self) -> pd.DataFrame:
         """Each trial's parameters as positions from 0 to 1 in their ranges; NaN where inactive."""
@@ -78,6 +91,15 @@ class Run:
         return pd.DataFrame(columns)
 
 
+def _read_predictions(path: Path, positive: Any) -> pd.DataFrame:
+    """As text. Of the probabilities, which may be a thousand columns, only the positive class's."""
+
+    def is_wanted(name: str) -> bool:
+        return not name.startswith("probability_") or name == f"probability_{positive}"
+
+    return pd.read_csv(path, dtype=str, keep_default_na=False, usecols=is_wanted).map(without_guard)
+
+
 def read_run(folder: str | Path) -> Run:
     """A run folder, which may be running, interrupted or finished."""
     folder = Path(folder)
@@ -92,7 +114,7 @@ def read_run(folder: str | Path) -> Run:
     run.result = result
     try:
         if (path := folder / "predictions.csv").exists():
-            run.predictions = pd.read_csv(path, dtype=str, keep_default_na=False).map(without_guard)
+            run.predictions = _read_predictions(path, result.get("positive"))
         if (path := folder / "kernel.json").exists():
             run.kernel = read_json(path)
         if (path := folder / "faces.npz").exists():

@@ -56,3 +56,19 @@ def friedman(scores: np.ndarray) -> tuple[np.ndarray, float]:
         wins, losses = int((ranks[:, 0] == 1).sum()), int((ranks[:, 0] == 2).sum())
         return ranks.mean(axis=0), float(stats.binomtest(wins, wins + losses).pvalue)
     return ranks.mean(axis=0), float(stats.friedmanchisquare(*ranks.T).pvalue)
+
+
+def critical_difference(n_contenders: int, n_sets: int) -> float:
+    """Nemenyi's test, as in Demšar (2006): mean ranks this far apart differ at the 5% level."""
+    quantile = stats.studentized_range.ppf(1 - LEVEL, n_contenders, np.inf)
+    return float(quantile * _rank_error(n_contenders, n_sets))
+
+
+def nemenyi(mean_ranks: np.ndarray, n_sets: int) -> np.ndarray:
+    """Its p-value for each pair of contenders."""
+    gaps = np.abs(np.subtract.outer(mean_ranks, mean_ranks)) / _rank_error(len(mean_ranks), n_sets)
+    return stats.studentized_range.sf(gaps, len(mean_ranks), np.inf)
+
+
+def _rank_error(n_contenders: int, n_sets: int) -> float:
+    return math.sqrt(n_contenders * (n_contenders + 1) / (12 * n_sets))

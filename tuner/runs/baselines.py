@@ -12,7 +12,8 @@ from tuner.runs.refitting import fit_selection
 from tuner.runs.schedule import SAMPLE_ROWS
 from tuner.runs.selection import alone
 from tuner.runs.tuning import held_out_score
-from tuner.study.workers import in_time
+from tuner.scoring.predictions import Predictions
+from tuner.study.workers import unless_late
 
 _MOST_VALUES = 40_000_000  # rows x encoded features; more would take longer than the search
 
@@ -23,6 +24,7 @@ class Baseline(NamedTuple):
     name: str
     score: float | None
     notice: str = ""
+    predictions: Predictions | None = None
 
 
 def baseline_calls(rival: Plan, clock: Clock) -> Sequence[Callable[[], Baseline]]:
@@ -37,7 +39,7 @@ def baseline_calls(rival: Plan, clock: Clock) -> Sequence[Callable[[], Baseline]
 
 
 def _score_in_time(rival: Plan, model: ModelSpace, clock: Clock) -> Baseline:
-    (done,) = in_time([partial(_score, rival, model)], 1, clock.ends_fits)
+    done = unless_late(partial(_score, rival, model), clock.ends_fits)
     return done or Baseline(model.name, None, "has no score: the time limit was reached")
 
 
@@ -50,6 +52,7 @@ def _score(rival: Plan, model: ModelSpace) -> Baseline:
         n_rows = max(SAMPLE_ROWS, _MOST_VALUES // width(problem, plan.objective.first.model))
         pipeline = fit_selection(plan, alone(plan, {}), problem.sample(n_rows, options.seed))
         notice = f"was fitted on only {n_rows:,} rows" if n_rows < len(problem.train) else ""
-        return Baseline(model.name, held_out_score(problem, pipeline)[1], notice)
+        predictions, score, _ = held_out_score(problem, pipeline)
+        return Baseline(model.name, score, notice, predictions)
     except (ValueError, MemoryError) as error:  # the search's own result must not be lost to it
         return Baseline(model.name, None, f"has no score: {str(error) or 'out of memory'}")

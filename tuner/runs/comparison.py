@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tuner.data import Dataset
 from tuner.data.loading import BUNDLED
 from tuner.errors import InputError, listing
 from tuner.models.baseline import untuned_svm
@@ -19,14 +18,14 @@ from tuner.optimizers import OptimizerLike
 from tuner.report import write_report
 from tuner.report.comparison import Comparison, contender_names
 from tuner.runs.clock import Clock
-from tuner.runs.contenders import contenders, default_contenders, named_optimizers, read_all
+from tuner.runs.contenders import contenders, default_contenders, named_optimizers
+from tuner.runs.data_sets import PER_DATA_SET, DataSet, read_all
 from tuner.runs.observer import Observer
 from tuner.runs.options import Options
 from tuner.runs.planning import Plan, plan_search
 from tuner.runs.problem import make_problem
 from tuner.runs.rounds import run_rounds
 from tuner.runs.tuning import conclude
-from tuner.scoring.metrics import CLASSIFICATION, REGRESSION
 from tuner.study.folder import check_usable, logged_trials, open_folder
 from tuner.study.job import Done, Failure, Job, Task
 from tuner.study.workers import Placement, start_workers
@@ -44,8 +43,7 @@ _COLUMNS = (
 class _Entry(NamedTuple):
     """One contender on one data set. It is searched once in each repeat."""
 
-    data_name: str
-    data: tuple[Dataset, Dataset | None]
+    data: DataSet
     model: ModelSpace
     optimizer_name: str
     optimizer: OptimizerLike
@@ -53,7 +51,10 @@ class _Entry(NamedTuple):
     def plan(self, options: Options, repeat: int) -> Plan:
         options = options.replace(optimizer=self.optimizer, seed=options.seed + repeat)
         options = options.replace(ensemble=1) if self.model.is_untuned else options
-        return plan_search(make_problem(*self.data, options), self.model, options)
+        options = options.replace(scoring=self.data.scoring)
+        return plan_search(
+            make_problem(self.data.rows, self.data.test, options), self.model, options
+        )
 
 
 @filters_restored()
@@ -62,7 +63,7 @@ def compare(
     *,
     spaces: Any = (),
     kernels: Any = (),
-    optimizers: Any = ("aga",),
+    optimizers: Any = None,
     repeats: int = 10,
     baseline: str | None = None,
     out: str | Path | None = None,
@@ -78,7 +79,7 @@ def compare(
     data : path, name, DataFrame or (X, y); a list of them; or a dict from names to them
     spaces : list of names or files, or a dict from names to those or to (estimator, ranges)
     kernels : list of names, ``module:Class`` or kernel objects
-    optimizers : list of names, or a dict from names to subclasses of `Optimizer`
+    optimizers : list of names, or a dict from names to subclasses of `Optimizer`; by default aga
     repeats : int
         Repeat r splits the data and searches with the seed ``seed + r``.
     baseline : str, optional
@@ -87,52 +88,60 @@ def compare(
         A new folder for the tables, the report and every run's trials.
     **options
         Those of the command line: `trials` (200), `target`, `cv`, `scoring`, `jobs` and so on.
+        `target`, `task` and `scoring` may be lists.
     """
     options.setdefault("trials", 200)
+    several = {name: options.pop(name, None) for name in PER_DATA_SET}
     settings, observer = Options.of(options), observer or Observer()
     check_usable(out, resume=resume, manifest=MANIFEST)
     if repeats < 1:
         raise InputError(f"--repeats must be at least 1, not {repeats}")
-    models, optimizers = contenders(spaces, kernels), named_optimizers(optimizers)
-    datasets = read_all(data, settings, next(filter(None, (m.task for m in models)), None))
-    tables = [rows for rows, _ in datasets.values()]
-    task = REGRESSION if tables[0].schema.classes is None else CLASSIFICATION
-    models = models or default_contenders(tables[0])
-    pairs = [(model, name, kind) for model in models for name, kind in optimizers.items()]
-    pairs.append((untuned_svm(task, models[0]), "none", "grid"))
-    entries = [_Entry(name, rows, *pair) for name, rows in datasets.items() for pair in pairs]
+    models, kinds = (
+        contenders(spaces, kernels),
+        named_optimizers("aga" if optimizers is None else optimizers),
+    )
+    datasets = read_all(data, settings, several, next(filter(None, (m.task for m in models)), None))
+    tasks = {one.task for one in datasets}
+    models = models or default_contenders(tasks, has_optimizers=len(kinds) > 1)
+    entries = []
+    for one in datasets:
+        entries += [_Entry(one, model, *pair) for model in models for pair in kinds.items()]
+        untuned = untuned_svm(one.task, models[0])
+        untuned = untuned.replace(name="untuned SVM") if len(tasks) > 1 else untuned
+        entries.append(_Entry(one, untuned, "none", "grid"))
     runs = pd.DataFrame(
-        [(e.data_name, e.model.name, e.optimizer_name, r) for r in range(repeats) for e in entries],
+        [(e.data.name, e.model.name, e.optimizer_name, r) for r in range(repeats) for e in entries],
         columns=["data", "space", "optimizer", "repeat"],
     )
     baseline = _find_baseline(runs, baseline)
 
     # Planning each entry once finds mistakes early, and gives what a resume must match.
-    identities, notices = {}, []
+    identities, scorings, notices = {}, {}, []
     for entry in entries:
         plan = entry.plan(settings, 0)
-        identities[f"{entry.data_name}, {entry.model.name}, {entry.optimizer_name}:"] = (
+        identities[f"{entry.data.name}, {entry.model.name}, {entry.optimizer_name}:"] = (
             plan.identity
         )
+        scorings[entry.data.name] = plan.problem.metric.name
         notices += [
-            f"{entry.data_name}: {notice}"
+            f"{entry.data.name}: {notice}"
             for notice in (*plan.problem.notices, *entry.model.notices)
         ]
     identity = {"contenders": list(identities), "settings": identities}
+    has_own_split = settings.test is not None or bool(settings.train_per_class)
+    is_fixed = {one.name: has_own_split or one.rows.times is not None for one in datasets}
     notes: dict[str, Any] = {
         "baseline": baseline,
-        "scoring": plan.problem.metric.name,
-        "has_fixed_split": settings.test is not None
-        or bool(settings.train_per_class)
-        or any(rows.times is not None for rows in tables),
+        "scoring": scorings[datasets[0].name],
+        "has_fixed_split": all(is_fixed.values()),
     }
 
     with open_folder(out, identity, notes, resume=resume, manifest=MANIFEST) as folder:
         path = folder.path if folder else None
         if path:
             _check_budget(path, repeats, settings.stops().n_trials)
-        for rows in tables:
-            observer.has_read(rows)
+        for one in datasets:
+            observer.has_read(one.rows)
         notices = [*dict.fromkeys(notices), *(folder.notices if folder else ())]
         for notice in notices:
             observer.notice(notice)
@@ -148,11 +157,14 @@ def compare(
             raise InputError(f"every run failed. The first: {results['reason'][0]}")
         curves = [record.get("curve", []) for record in ordered]
         runs = pd.concat([runs, results], axis=1)
-        troubles = _troubles(runs)
-        comparison = Comparison(runs, curves, **notes, notices=notices + troubles)
+        runs = runs.assign(
+            scoring=runs["data"].map(scorings), fixed_split=runs["data"].map(is_fixed)
+        )
+        comparison = Comparison(runs, curves, **notes)
+        comparison.notices = notices + comparison.troubles
         if folder:
             folder.finish(comparison.files())
-    for notice in troubles:
+    for notice in comparison.troubles:
         observer.notice(notice)
     if out is not None and report:
         write_report(out)
@@ -188,14 +200,15 @@ def _run(
     plan = entry.plan(options, repeat)
     clock.expect(plan.rounds, plan.n_models, len(plan.whole.train))
     path = out and out / "runs" / f"repeat-{repeat}" / str(position)
-    notes = {"data": entry.data_name, "space_name": entry.model.name}
+    notes = {"data": entry.data.name, "space_name": entry.model.name}
     with open_folder(path, plan.identity, notes, resume=bool(path)) as folder:
         verdict = run_rounds(plan, folder, clock, Observer(), None)
     result: Mapping[str, Any] = conclude(verdict, clock).result
     if result["test_score"] is None:
         raise InputError(result["notices"][-1])
     counts = result["trial_counts"]
-    curve = np.fmax.accumulate([trial.score for trial in verdict.study.history])
+    sign = plan.problem.metric.sign
+    curve = sign * np.fmax.accumulate([sign * trial.score for trial in verdict.study.history])
     return {name: result[name] for name in _FROM_RESULT} | {
         "seconds": clock.elapsed + verdict.study.replayed_seconds,
         "trials_to_best": int(np.argmax(curve == curve[-1])) + 1,
@@ -205,23 +218,6 @@ def _run(
         "status": "ok",
         "reason": "",
     }
-
-
-def _troubles(runs: pd.DataFrame) -> list[str]:
-    """A notice for each contender with runs or trials that went wrong."""
-    notices = []
-    for (data, name), own in runs.groupby([runs["data"], contender_names(runs)], sort=False):
-        if len(reasons := own["reason"][own["status"] != "ok"]):
-            count = f"{len(reasons)} of {len(own)} runs"
-            notices.append(f"{data}: {count} of {name} failed. The first: {reasons.iloc[0]}")
-        if n_short := (own["n_fitted"] < own["n_train"]).sum():
-            count = f"{n_short} of {len(own)} runs of {name}"
-            notices.append(f"{data}: the time limit left {count} only a part of the training rows")
-        for column, what in (("failed_trials", "failed"), ("capped_trials", "were capped")):
-            if total := own[column].sum():
-                count = f"{total:.0f} of {own['n_trials'].sum():.0f} trials"
-                notices.append(f"{data}: {count} of {name} {what}")
-    return notices
 
 
 def _check_budget(out: Path, repeats: int, trials: int) -> None:

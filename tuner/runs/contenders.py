@@ -1,13 +1,9 @@
-"""What a comparison's `data`, `spaces`, `kernels` and `optimizers` arguments stand for."""
+"""What a comparison's `spaces`, `kernels` and `optimizers` arguments stand for."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from tuner.data import Dataset
 from tuner.errors import InputError
 from tuner.kernels import KERNELS
 from tuner.models.assembly import assemble
@@ -15,8 +11,7 @@ from tuner.models.catalogue import create
 from tuner.models.model_space import ModelSpace
 from tuner.models.space_files import as_model_space, is_estimator_pair, load_space
 from tuner.optimizers import OptimizerLike
-from tuner.runs.options import Options
-from tuner.runs.problem import read_data
+from tuner.scoring.metrics import CLASSIFICATION
 
 DEFAULT_SPACES = ("improved_gaussian", "gaussian")
 
@@ -26,29 +21,10 @@ def as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _check_distinct(names: list[str], what: str) -> None:
+def check_distinct(names: list[str], what: str) -> None:
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"{count} {what} are called {name!r}: give each its own name")
-
-
-def read_all(
-    data: Any, options: Options, task: str | None
-) -> dict[str, tuple[Dataset, Dataset | None]]:
-    is_pair = isinstance(data, tuple) and len(data) == 2 and np.ndim(data[0]) >= 2
-    sources = (
-        list(data.values()) if isinstance(data, Mapping) else [data] if is_pair else as_list(data)
-    )
-    if not sources or (options.test is not None and len(sources) > 1):
-        raise InputError("give one data set with --test, or any number without it")
-    read = [read_data(source, options, task) for source in sources]
-    names = [str(name) for name in data] if isinstance(data, Mapping) else [d.name for d, _ in read]
-    if len(set(names)) < len(names) and all(isinstance(source, str | Path) for source in sources):
-        names = [str(source) for source in sources]
-    _check_distinct(names, "data sets")
-    if len({rows.schema.classes is None for rows, _ in read}) > 1:
-        raise InputError("some targets are classes and some are quantities: choose one --task")
-    return dict(zip(names, read, strict=True))
 
 
 def named_optimizers(given: Any) -> Mapping[str, OptimizerLike]:
@@ -67,21 +43,29 @@ def contenders(spaces: Any, kernels: Any) -> list[ModelSpace]:
         spaces = [spaces] if is_estimator_pair(spaces) else spaces
         found = list(map(as_model_space, as_list(spaces or [])))
     found += _kernel_spaces(as_list(kernels))
-    _check_distinct([model.name for model in found], "spaces")
+    check_distinct([model.name for model in found], "spaces")
     if len({model.task for model in found} - {None}) > 1:
         raise InputError("the contenders must all classify, or all do regression")
     return found
 
 
-def default_contenders(data: Dataset) -> list[ModelSpace]:
-    return list(map(load_space, ["svr"] if data.schema.classes is None else DEFAULT_SPACES))
+def default_contenders(tasks: set[str], has_optimizers: bool) -> list[ModelSpace]:
+    """Optimizers are compared on one space."""
+    names = (
+        DEFAULT_SPACES
+        if tasks == {CLASSIFICATION}
+        else ("svr",)
+        if len(tasks) == 1
+        else ("tables", "boosting")
+    )
+    return list(map(load_space, names[: 1 if has_optimizers else None]))
 
 
 def _kernel_spaces(given: Sequence[Any]) -> list[ModelSpace]:
     """The first default space with each kernel in turn, so that only the kernel differs."""
     kernels = [create(k, KERNELS, "kernel") if isinstance(k, str) else k for k in given]
     kernels = [kernel() if isinstance(kernel, type) else kernel for kernel in kernels]
-    default = load_space(DEFAULT_SPACES[0])
+    default, svr = load_space(DEFAULT_SPACES[0]), load_space("svr")
     steps = default.description["steps"]
     shared: dict[str, Any] = {name: default[name] for name in ("C", "n_components")}
     if any(getattr(kernel, "non_negative", False) for kernel in kernels):
@@ -102,5 +86,8 @@ def _kernel_spaces(given: Sequence[Any]) -> list[ModelSpace]:
             **shared,
         }
         model = assemble(name, "svm", steps, parameters)
-        spaces.append(model.replace(component_share=default.component_share))
+        parameters |= {"scale_target": True, "C": svr["C"], "epsilon": svr["epsilon"]}
+        share = {"component_share": default.component_share}
+        for_regression = assemble(name, "svr", steps, parameters).replace(**share)
+        spaces.append(model.replace(**share, for_regression=for_regression))
     return spaces

@@ -56,7 +56,7 @@ class Earlier(NamedTuple):
         """The winner, the blend's members, and then the best scores."""
         assert self.run.best
         scored = [trial for trial in self.run.history if not math.isnan(trial.score)]
-        best = sorted(scored, key=lambda trial: -trial.score)[:_BEST_TRIALS]
+        best = sorted(scored, key=lambda trial: -self.run.sign * trial.score)[:_BEST_TRIALS]
         members = [member["params"] for member in self.run.result.get("ensemble", [])]
         return [self.run.best.params, *members, *(trial.params for trial in best)]
 

@@ -12,6 +12,7 @@ from tuner.kernels import DistanceKernel
 from tuner.models.cells import an_svm_of
 from tuner.preprocessing import UnitDistanceScaler
 from tuner.runs.problem import Problem
+from tuner.scoring.classes import by_class
 from tuner.scoring.predictions import Predictions
 from tuner.space import Choice, Params, Space
 
@@ -21,15 +22,14 @@ _EIGENFACE_IMAGES = 400
 
 def class_summary(problem: Problem, predictions: Predictions) -> dict[str, Any]:
     """The held-out figures that expose a model which ignores the rare classes."""
-    train, test, truth = problem.train, problem.test, problem.truth
+    train, truth = problem.train, problem.truth
     if train.schema.classes is None:
         return {}
-    is_right = pd.Series(predictions.labels == truth)
-    recalls = is_right.groupby(test.y.astype(str)).mean()
+    recalls = by_class(truth, predictions.labels)["recall"].dropna().rename(str)
     counts = pd.Series(train.y).value_counts()
     order = dict.fromkeys([*map(str, train.schema.classes), *recalls.index])
     return {
-        "accuracy": float(is_right.mean()),
+        "accuracy": float(np.mean(predictions.labels == truth)),
         "balanced_accuracy": float(recalls.mean()),
         "majority_accuracy": float(np.mean(truth == counts.index[0])),
         "recall": {label: float(recalls[label]) for label in order if label in recalls},

@@ -115,7 +115,7 @@ def plan_search(
     rounds = schedule(whole, options)
     problem = whole.reduced(rounds[0].n_rows, rounds[0].n_folds, options.seed)
     validations, parts, notices = {}, {}, list(problem.notices)
-    n_usable = 0
+    n_usable, direction = 0, "maximize" if metric.sign > 0 else "minimize"
     for part, share in model.parts or [(model, 1.0)]:
         if part.task != metric.task:
             raise InputError(f"the space {part.name} is not for {metric.task}")
@@ -125,7 +125,12 @@ def plan_search(
         large_starts = part.large_starts if len(rounds) > 1 else ()
         own = [in_terms_of(part.name, params) for params in earlier]
         own = [params for params in own if params.keys() & set(space.names)]
-        optimizer = _optimizer(space, [*own, *large_starts, *part.starts], options)
+        optimizer = _optimizer(
+            space,
+            [*own, *large_starts, *part.starts],
+            options,
+            "maximize" if model.parts else direction,
+        )
         n_usable += len(own)
         cost = partial(_cost, problem, validation.model, width(problem, validation.model), share)
         parts[part.name] = Part(optimizer, cost)
@@ -142,7 +147,9 @@ def plan_search(
         validation.keeps_predictions = is_smoothed or options.ensemble != 1
     description, names, pinned = model.description, {}, optimizer.initial[:1]
     if model.parts:
-        optimizer = Portfolio(parts, [params for params in earlier if params.get(PART) in parts])
+        optimizer = Portfolio(
+            parts, direction, [params for params in earlier if params.get(PART) in parts]
+        )
         description = {
             name: {
                 **validations[name].model.description,
@@ -184,10 +191,13 @@ def _suited(problem: Problem, model: ModelSpace, options: Options) -> ModelSpace
     return model
 
 
-def _optimizer(space: Space, starts: Sequence[Params], options: Options) -> Optimizer:
+def _optimizer(
+    space: Space, starts: Sequence[Params], options: Options, direction: str
+) -> Optimizer:
     has_own_starts = "initial" in getattr(options.optimizer, "keywords", ())
     return make_optimizer(
-        options.optimizer, space, seed=options.seed, generation_size=options.generation_size,
+        options.optimizer, space, direction=direction, seed=options.seed,
+        generation_size=options.generation_size,
         initial=[] if has_own_starts else [space.nearest(start) for start in starts],
     )  # fmt: skip
 

@@ -33,6 +33,7 @@ def predict(
 ) -> pd.DataFrame:
     """A row per record: `id`, any identifiers, `prediction` and each `probability_<class>`.
 
+    A regression has `prediction_low` and `prediction_high`, a 90% interval.
     `threshold` replaces the stored one. The prediction is missing where its confidence is below
     `min_confidence`. ``attrs`` holds the `rule` and the `notes`, and if the data has targets, the
     `score` on all of them, its `scoring` and `n_scored`.
@@ -55,11 +56,7 @@ def predict(
 
     rows = load_like(data, schema, encoding, sheet)
     predictions = model.predict_read(rows.X)
-    columns = {"prediction": predictions.labels}
-    if predictions.probabilities is not None:
-        names = [f"probability_{label}" for label in predictions.classes]
-        columns |= dict(zip(names, predictions.probabilities.T, strict=True))
-    table = rows.with_identifiers(columns)
+    table = rows.with_identifiers(model.columns_for(predictions))
     if rows.index is not None:  # its names are those of columns now
         table.index = rows.index.set_names([None] * rows.index.nlevels)
     if min_confidence is not None:

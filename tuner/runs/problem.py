@@ -2,8 +2,10 @@
 
 import dataclasses
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -127,14 +129,14 @@ def _digest(arrays: list[np.ndarray]) -> str:
 
 
 def read_data(
-    source: Source, options: Options, task: str | None = None
+    source: Source, options: Options, task: str | None = None, other_targets: Sequence[Any] = ()
 ) -> tuple[Dataset, Dataset | None]:
     """The data, and the labelled rows of any test file. `task` is the one that a space is for."""
     if options.task and task and options.task != task:
         raise InputError(f"the space is for {task}, but --task is {options.task}")
     overrides = {
-        field.name: getattr(options, field.name) for field in dataclasses.fields(Overrides)
-    }
+        field.name: getattr(options, field.name, ()) for field in dataclasses.fields(Overrides)
+    } | {"other_targets": other_targets}
     overrides["task"] = options.task or task or _implied_task(options)
     data = load_data(source, **overrides | {"shuffle": options.splits_otherwise})
     if options.test is None:

@@ -21,9 +21,10 @@ from tuner.runs.schedule import SAMPLE_ROWS
 from tuner.runs.selection import Member, Selection
 from tuner.scoring.metrics import CLASSIFICATION
 from tuner.scoring.predictions import Predictions
+from tuner.scoring.residuals import fit_bands
 from tuner.scoring.rule import Rule, best_rule, matching_rule
 from tuner.space import Params
-from tuner.study.workers import in_threads, in_time
+from tuner.study.workers import in_threads, unless_late
 from tuner.threads import single_threaded
 
 _SAFETY = 0.8  # of the rows that the last fit's pace promises
@@ -57,7 +58,7 @@ def fit_in_time(plan: Plan, selection: Selection, clock: Clock) -> tuple[TunedMo
             larger = _TRUSTED_GROWTH // 2 * size
         if larger < min(n_rows, _LEAST_GROWTH * size):
             break
-        (done,) = in_time([partial(fit, larger)], 1, clock.ends_fits)
+        done = unless_late(partial(fit, larger), clock.ends_fits)
         if done is None:
             break
         (model, seconds), size = done, larger
@@ -77,7 +78,9 @@ def fit_selection(plan: Plan, selection: Selection, data: Dataset) -> TunedModel
         elif curves[0] is not None:
             pipeline.calibration_ = curves[0]
         predictions = selection.predictions
-        if predictions is not None and predictions.probabilities is not None:
+        if predictions is not None and predictions.classes is None:
+            pipeline.bands_ = fit_bands(predictions.labels, plan.problem.validated_truth)
+        elif predictions is not None and predictions.probabilities is not None:
             pipeline.rule_ = dataclasses.asdict(_rule(plan, predictions, selection.best))
     return pipeline
 

@@ -20,7 +20,7 @@ from tuner.study.loop import Callback, Interrupted, Study
 from tuner.study.promotion import rescored
 from tuner.study.result import Result
 from tuner.study.trials import Trial
-from tuner.study.workers import in_time
+from tuner.study.workers import unless_late
 
 
 class Verdict(NamedTuple):
@@ -67,7 +67,7 @@ def _after_round(
     is_fair = any(t.origin == wanted[0].origin and t.outcome.status != "timeout" for t in done)
     if is_fair and any(np.isfinite(trial.score) for trial in done):
         with refitting():  # a trial that was answered from the log may have to be fitted again
-            (found,) = in_time([partial(select, larger, done, clock)], 1, clock.ends_refits)
+            found = unless_late(partial(select, larger, done, clock), clock.ends_refits)
         if found is not None:
             return Verdict(study, found, larger, notices)
     notices.append(f"the winner was chosen on {len(plan.problem.train):,} rows")

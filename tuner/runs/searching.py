@@ -13,7 +13,8 @@ from tuner.models.bundled import bundled_spaces
 from tuner.models.space_files import as_model_space
 from tuner.report import write_report
 from tuner.report.result import SearchResult
-from tuner.runs import evaluation, storage
+from tuner.report.verdict import in_a_sentence
+from tuner.runs import assessment, evaluation, storage
 from tuner.runs.baselines import baseline_calls
 from tuner.runs.clock import Clock
 from tuner.runs.earlier import Earlier, stated_columns
@@ -27,7 +28,7 @@ from tuner.runs.tuning import Tuned, conclude
 from tuner.study.folder import Folder, check_usable, new_folder, read_manifest
 from tuner.study.loop import Callback
 from tuner.study.trials import as_log
-from tuner.study.workers import as_they_end, in_time
+from tuner.study.workers import as_they_end, unless_late
 from tuner.threads import filters_restored, single_threaded
 
 _KEPT = "the time limit would leave this result fewer rows, so the earlier one is kept"
@@ -133,17 +134,34 @@ def _has_more_rows(finished: Mapping[str, Any], result: Mapping[str, Any]) -> bo
 
 def _with_baselines(verdict: Verdict, clock: Clock, observer: Observer) -> Tuned:
     """The winner and the baselines are fitted side by side."""
-    calls: list[Any] = [partial(conclude, verdict, clock), *baseline_calls(verdict.plan, clock)]
+    calls: list[Any] = [partial(_explained, verdict, clock), *baseline_calls(verdict.plan, clock)]
     observer.phase(len(calls), "final fits: the winner and the baselines")
     done = {}
     for position, value in as_they_end(calls, verdict.plan.options.jobs):
         done[position] = value
         observer.step()
     tuned, constant, svm, boosting = (done[position] for position in range(len(calls)))
-    result, baselines = tuned.result, (constant, svm, boosting)
-    result["baselines"] = {name: score for name, score, _ in baselines}
+    result: Any = tuned.result
+    baselines, problem = (constant, svm, boosting), verdict.plan.whole
+    result["baselines"] = {baseline.name: baseline.score for baseline in baselines}
     result["baseline"], result["baseline_score"] = svm.name, svm.score
-    result["notices"] += [f"{name} {notice}" for name, _, notice in baselines if notice]
+    result["notices"] += [f"{b.name} {b.notice}" for b in baselines if b.notice]
+    with single_threaded():
+        result |= assessment.intervals(problem, tuned, baselines)
+    is_table = problem.train.schema.image_shape is None
+    result["verdict"] = in_a_sentence(result, verdict.plan.model.name, is_table)
+    return tuned
+
+
+def _explained(verdict: Verdict, clock: Clock) -> Tuned:
+    """The fitted winner, with its usual metrics and the columns that matter to it."""
+    tuned, problem = conclude(verdict, clock), verdict.plan.whole
+    result: Any = tuned.result
+    result |= assessment.usual_metrics(problem, tuned)
+    measured = unless_late(partial(assessment.column_importance, problem, tuned), clock.ends_fits)
+    late = "the time limit left no time to measure the columns' importance"
+    result["column_importance"], notices = measured or ({}, [late])
+    result["notices"] += notices
     return tuned
 
 
@@ -152,7 +170,7 @@ def _on_all_rows(verdict: Verdict, clock: Clock, observer: Observer) -> TunedMod
     rows = verdict.plan.whole.all_rows()
     observer.phase(1, "refit on all rows")
     refit = partial(fit_selection, verdict.plan, verdict.selection, rows)
-    (model,) = in_time([refit], 1, lambda: may_be_cut_short(len(rows), clock) and clock.ends_fits())
+    model = unless_late(refit, lambda: may_be_cut_short(len(rows), clock) and clock.ends_fits())
     observer.step()
     return model
 
@@ -160,10 +178,15 @@ def _on_all_rows(verdict: Verdict, clock: Clock, observer: Observer) -> TunedMod
 def _files(problem: Problem, verdict: Verdict, tuned: Tuned) -> dict[str, str | bytes]:
     """What a run folder holds beside its model and its result."""
     train, test, labels = problem.train, problem.test, tuned.held_out.labels
+    # Full precision would make the file three times as large, and slow to write.
+    columns = {
+        name: values.round(6) if name.startswith("probability_") else values
+        for name, values in tuned.pipeline.columns_for(tuned.held_out).items()
+    }
     files: dict[str, str | bytes] = {
         "folds.csv": as_csv(train.with_identifiers({"fold": problem.folds})),
         "trials.csv": as_csv(verdict.study.trials),
-        "predictions.csv": as_csv(test.with_identifiers({"truth": test.y, "prediction": labels})),
+        "predictions.csv": as_csv(test.with_identifiers({"truth": test.y} | columns)),
         "kernel.json": as_json_text(evaluation.kernel_curve(tuned.pipeline) or {}),
     }
     if verdict.study.promoted:  # a resumed log may also hold those that a shorter search promoted

@@ -57,10 +57,11 @@ def alone(plan: Plan, params: Params, trial: Trial | None = None) -> Selection:
     """One candidate. A baseline predicts by itself, unless the metric needs its probabilities."""
     metric, (validation, own) = plan.problem.metric, plan.objective.locate(params)
     estimator = validation.model.build(own)[-1]
-    has_rule = metric.task == CLASSIFICATION and has_evidence(estimator)
+    # For the rule that picks a class, or for the interval around a number.
+    needs_folds = metric.task != CLASSIFICATION or has_evidence(estimator)
     if plan.model.is_untuned:
-        has_rule = metric.needs == "probabilities" and not hasattr(estimator, "predict_proba")
-    member = out_of_fold(plan, params, trial) if has_rule else Member(params, trial)
+        needs_folds = metric.needs == "probabilities" and not hasattr(estimator, "predict_proba")
+    member = out_of_fold(plan, params, trial) if needs_folds else Member(params, trial)
     return Selection(member, [member], [1.0])
 
 
@@ -106,7 +107,7 @@ def _smooth_loss(metric: Metric, truth: np.ndarray, predictions: Predictions) ->
         predictions.classes is None and metric.needs == "labels"
     ):
         score = metric.of_final(truth, predictions)[0]
-        return np.inf if score is None else -score
+        return np.inf if score is None else -metric.sign * score
     if predictions.classes is None:  # a user's scorer needs a model, not predictions
         return float(np.square(predictions.labels - truth).mean())
     is_true = truth[:, None] == predictions.classes

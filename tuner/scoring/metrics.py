@@ -1,4 +1,4 @@
-"""The metrics, under scikit-learn's names: a table of what each computes, needs and is for."""
+"""The metrics, mostly under scikit-learn's names: what each computes, needs and is for."""
 
 import dataclasses
 import difflib
@@ -17,11 +17,12 @@ from tuner.scoring.predictions import Predictions
 from tuner.space.ranges import as_json
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
+_UNIT, _NEGATIVE, _POSITIVE, _UP_TO_ONE = (0, 1), (-math.inf, 0), (0, math.inf), (-math.inf, 1)
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A score of predictions against the truth. Greater is better."""
+    """A score of predictions against the truth."""
 
     name: str
     #: Takes the truth, the predictions, the positive class and options such as `sample_weight`.
@@ -29,6 +30,9 @@ class Metric:
     #: The field of `Predictions` that it reads. For a scorer, that is `source`.
     needs: str = "labels"
     task: str = CLASSIFICATION
+    #: 1 if greater is better, and -1 for an error.
+    sign: int = 1
+    bounds: tuple[float, float] = (-math.inf, math.inf)
     #: Whether it is printed as a percentage.
     is_share: bool = False
     #: Whether, with two classes, it depends on which is `positive`.
@@ -198,10 +202,9 @@ def _by_codes(function: Callable[..., Any], **fixed: Any) -> Callable[..., float
 
 
 def _classification_metrics() -> Iterator[Metric]:
-    yield Metric("accuracy", _accuracy, is_share=True)
-    yield Metric(
-        "balanced_accuracy", _balanced_accuracy, is_share=True, rule_goal=_balanced_accuracy
-    )
+    share = partial(Metric, is_share=True, bounds=_UNIT)
+    yield share("accuracy", _accuracy)
+    yield share("balanced_accuracy", _balanced_accuracy, rule_goal=_balanced_accuracy)
     # Recall alone would call every row positive, and precision alone only the surest one.
     for name, rule_goal, macro_goal in (
         ("f1", _of_positive_labels("f1"), _averaged("f1", "macro")),
@@ -209,32 +212,35 @@ def _classification_metrics() -> Iterator[Metric]:
         ("precision", _of_positive_labels("f0.5"), _averaged("f0.5", "macro")),
         ("recall", _balanced_accuracy, _balanced_accuracy),
     ):
-        share = partial(Metric, is_share=True)
         yield share(name, _of_positive_labels(name), is_one_sided=True, rule_goal=rule_goal)
         yield share(f"{name}_macro", _averaged(name, "macro"), rule_goal=macro_goal)
         for average in ("micro", "weighted"):
             yield share(f"{name}_{average}", _averaged(name, average))
     correlation = _of_labels(formulas.matthews_corrcoef)
-    yield Metric("matthews_corrcoef", correlation, rule_goal=correlation)
+    yield Metric("matthews_corrcoef", correlation, rule_goal=correlation, bounds=(-1, 1))
     ratio = partial(Metric, is_one_sided=True, rule_goal=_balanced_accuracy)
-    yield ratio("positive_likelihood_ratio", _of_likelihood_ratio(0, 1))
-    yield ratio("neg_negative_likelihood_ratio", _of_likelihood_ratio(1, -1))
+    yield ratio("positive_likelihood_ratio", _of_likelihood_ratio(0, 1), bounds=_POSITIVE)
+    yield ratio("neg_negative_likelihood_ratio", _of_likelihood_ratio(1, -1), bounds=_NEGATIVE)
     for name in metrics.get_scorer_names():
         if hasattr(metrics.cluster, name):  # these compare two groupings of the rows
             yield Metric(name, _unweighted(getattr(metrics, name)))
 
     for name in ("roc_auc", "average_precision"):
         function = _of_ranking(getattr(formulas, name), "margins")
-        yield Metric(name, function, "margins", is_one_sided=True)
+        yield Metric(name, function, "margins", is_one_sided=True, bounds=_UNIT)
     for suffix, average in (("", "macro"), ("_weighted", "weighted")):
         function = _of_ranking(formulas.roc_auc, "probabilities", is_weighted=bool(suffix))
-        yield Metric(f"roc_auc_ovr{suffix}", function, "probabilities")
+        yield Metric(f"roc_auc_ovr{suffix}", function, "probabilities", bounds=_UNIT)
         by_pairs = _by_codes(metrics.roc_auc_score, multi_class="ovo", average=average)
-        yield Metric(f"roc_auc_ovo{suffix}", _of_probabilities(by_pairs), "probabilities")
+        yield Metric(
+            f"roc_auc_ovo{suffix}", _of_probabilities(by_pairs), "probabilities", bounds=_UNIT
+        )
     for name in ("log_loss", "brier_score"):
-        yield Metric(f"neg_{name}", _of_probabilities(getattr(formulas, name), -1), "probabilities")
+        function = _of_probabilities(getattr(formulas, name), -1)
+        yield Metric(f"neg_{name}", function, "probabilities", bounds=_NEGATIVE)
     for name in ("d2_log_loss_score", "d2_brier_score"):
-        yield Metric(name, _of_probabilities(_by_codes(getattr(metrics, name))), "probabilities")
+        function = _of_probabilities(_by_codes(getattr(metrics, name)))
+        yield Metric(name, function, "probabilities", bounds=_UP_TO_ONE)
 
 
 def _regression_metrics() -> Iterator[Metric]:
@@ -243,15 +249,20 @@ def _regression_metrics() -> Iterator[Metric]:
         ("explained_variance", metrics.explained_variance_score),
         ("d2_absolute_error_score", metrics.d2_absolute_error_score),
     ):
-        yield Metric(name, _of_labels(function), task=REGRESSION)
+        yield Metric(name, _of_labels(function), task=REGRESSION, bounds=_UP_TO_ONE)
     for name in (
         "mean_absolute_error", "mean_absolute_percentage_error", "mean_gamma_deviance",
         "mean_poisson_deviance", "mean_squared_error", "mean_squared_log_error",
         "median_absolute_error", "root_mean_squared_error", "root_mean_squared_log_error",
     ):  # fmt: skip
         function = getattr(formulas, name, getattr(metrics, name))
-        yield Metric(f"neg_{name}", _of_labels(function, -1), task=REGRESSION)
-    yield Metric("neg_max_error", _unweighted(metrics.max_error, -1), task=REGRESSION)
+        yield Metric(f"neg_{name}", _of_labels(function, -1), task=REGRESSION, bounds=_NEGATIVE)
+    yield Metric(
+        "neg_max_error", _unweighted(metrics.max_error, -1), task=REGRESSION, bounds=_NEGATIVE
+    )
+    error = partial(Metric, task=REGRESSION, sign=-1, bounds=_POSITIVE)
+    yield error("rmse", _of_labels(formulas.root_mean_squared_error))
+    yield error("mae", _of_labels(formulas.mean_absolute_error))
 
 
 METRICS = {metric.name: metric for metric in (*_classification_metrics(), *_regression_metrics())}
@@ -261,9 +272,15 @@ def is_share(scoring: str) -> bool:
     return scoring in METRICS and METRICS[scoring].is_share
 
 
+def sign_of(scoring: str) -> int:
+    return METRICS[scoring].sign if scoring in METRICS else 1
+
+
 def format_score(value: float | None, scoring: str, *, unit: bool = True, sign: str = "") -> str:
     if value is None or not math.isfinite(value):
         return "n/a"
     if is_share(scoring):
-        return f"{100 * value:{sign}.2f}{'%' * unit}"
-    return f"{value:{sign}.4f}" if 0.01 <= abs(value) < 100 or not value else f"{value:{sign}.4g}"
+        return f"{100 * value:{sign}z.2f}{'%' * unit}"
+    if 100 <= abs(value) < 1e12:
+        return f"{value:{sign}.{int(abs(value) < 1000)}f}"
+    return f"{value:{sign}.4f}" if 0.001 <= abs(value) < 100 or not value else f"{value:{sign}.4g}"

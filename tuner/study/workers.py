@@ -118,6 +118,11 @@ def in_time(
     return values
 
 
+def unless_late(call: Callable[[], Any], is_late: Callable[[], bool]) -> Any:
+    """The value of one call, or None if it is given up on."""
+    return in_time([call], 1, is_late)[0]
+
+
 class _Inline:
     def __init__(self, job: Job) -> None:
         self._job = job

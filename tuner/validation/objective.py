@@ -45,7 +45,7 @@ class CrossValidation:
     """Scores candidates as `cross_val_score` would, but does their shared work once.
 
     It is picklable, and safe to call from several threads. `metrics` maps a label to each metric,
-    and `goal` is the label that the search maximises. With `allows_cells`, our SVMs are fitted in
+    and `goal` is the label that the search follows. With `allows_cells`, our SVMs are fitted in
     cells on a large fold.
     """
 
@@ -120,7 +120,7 @@ class CrossValidation:
                 numbers = results[-1].numbers
                 is_named = f"test_{self._goal}" in numbers or self._goal != "score"
                 scores.append(numbers[f"test_{self._goal}" if is_named else next(iter(numbers))])
-                if shortfall := _hopeless_by(scores, bar):
+                if shortfall := _hopeless_by(scores, bar, self._metrics[self._goal].sign):
                     reason = (
                         f"{shortfall:.3g} behind the leaders after {fold + 1} of {len(bar)} folds"
                     )
@@ -248,9 +248,9 @@ class CrossValidation:
         return _FoldResult(numbers, fitted.tie_break, fitted.cap_message, fitted.n_support)
 
 
-def _hopeless_by(scores: Sequence[float], bar: Sequence[float]) -> float:
+def _hopeless_by(scores: Sequence[float], bar: Sequence[float], sign: int) -> float:
     """How far some of the folds are behind the bar's, if further than its folds differ; else 0."""
     if len(scores) >= len(bar):
         return 0.0
-    shortfall = float(np.mean(bar[: len(scores)]) - np.mean(scores))
+    shortfall = sign * float(np.mean(bar[: len(scores)]) - np.mean(scores))
     return shortfall if shortfall > 2 * np.std(bar, ddof=1) / math.sqrt(len(scores)) else 0.0

@@ -72,3 +72,10 @@ def _as_utf8(path: Path, encoding: str) -> bytes:
     if b"\0" in content[:4096]:
         raise InputError(wrong)
     return content
+
+
+def without_endings(name: str) -> str:
+    """A file's name without its format's ending, and any for compression."""
+    path = Path(name)
+    path = path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
+    return path.name if path.suffix[1:].isdigit() else path.stem

@@ -17,6 +17,7 @@ from tuner.study.result import Result
 from tuner.text import printable
 
 WIDTH = 9.0
+CARD = 3.6  # the width of a single plot, which a phone can show and a page can put three abreast
 #: Okabe and Ito's colours, which the colour-blind can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 #: A `Run`, its folder, what `search` or `optimize` returned, or a fitted `AdaptiveGASearchCV`.
@@ -39,6 +40,12 @@ def as_run(run: RunLike) -> Run:
     if not isinstance(run, Run | str | os.PathLike):
         raise InputError(f"a figure needs a result or the folder of a run, not {run!r:.60}")
     return run if isinstance(run, Run) else read_run(os.fspath(run))
+
+
+def needed(part: Any, what: str) -> Any:
+    if part is None or not len(part):
+        raise InputError(f"this run has no {what}")
+    return part
 
 
 def label(text: Any, most: int = 28) -> str:
@@ -94,6 +101,15 @@ def name_axes(axes: Axes, x: str, y: str = "") -> None:
 def show_scores(axis: Any, scoring: str) -> None:
     if is_share(scoring):
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(100 * value, 6):g}%"))
+    else:
+        axis.set_major_formatter(FuncFormatter(lambda value, _: short_number(value)))
+
+
+def short_number(value: float) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if 10 * size <= abs(value) < 1e13:
+            return f"{value / size:g}{suffix}"
+    return f"{round(value, 14) + 0.0:g}"
 
 
 def picture_rows(rows: Sequence[tuple[str, Sequence[Any], Sequence[str]]]) -> Figure:

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from tuner.errors import InputError
 from tuner.report.comparison import Comparison, contender_names, read_comparison
 from tuner.report.figures.canvas import COLOURS, label, name_axes, panels, show_scores
+from tuner.report.statistics import LEVEL
 from tuner.scoring.metrics import is_share
 
 ComparisonLike = Comparison | str | os.PathLike[str]
@@ -42,8 +44,9 @@ def convergence(comparison: ComparisonLike) -> Figure:
                 mean.index + 1, mean - error, mean + error, color=colour, alpha=0.15, lw=0
             )
         axes.set_title(label(data, 40), size=10, weight="bold", y=1)
-        show_scores(axes.yaxis, comparison.scoring)
-        name_axes(axes, "Trials", f"Best CV {label(comparison.scoring)}")
+        scoring = comparison.scorings[str(data)]
+        show_scores(axes.yaxis, scoring)
+        name_axes(axes, "Trials", f"Best CV {label(scoring)}")
     labels = [" " + label(name, 34) for name in lines]  # a legend hides names that start with _
     figure.legend(lines.values(), labels, loc="upper center", ncols=3, frameon=False)
     return figure
@@ -53,14 +56,75 @@ def differences(comparison: ComparisonLike) -> Figure:
     """Each contender's held-out difference from the baseline, with its 95% interval."""
     comparison = _as_comparison(comparison)
     table = comparison.table[comparison.table["contender"] != comparison.baseline]
-    figure, (axes,) = panels(1, height=0.3 * len(table) + 0.2, left=3.8)
-    rows, scale = np.arange(len(table)), 100 if is_share(comparison.scoring) else 1
-    axes.axvline(0, color="grey", linewidth=1)
-    axes.hlines(rows, scale * table["ci_low"], scale * table["ci_high"], color=COLOURS[0])
-    axes.plot(scale * table["difference"], rows, "o", color=COLOURS[0])
-    axes.set_yticks(
-        rows, [f"{label(r.data, 20)}: {label(r.contender, 30)}" for r in table.itertuples()]
-    )
-    axes.set_ylim(len(table) - 0.5, -0.5)
-    name_axes(axes, f"Difference from {label(comparison.baseline)}{' (points)' * (scale > 1)}")
+    names = table["contender"].unique().tolist()
+    labels = [label(name, 24) for name in names]
+    # Points share one scale. Other metrics have each data set's own units.
+    is_one_scale = table["scoring"].map(is_share).all()
+    figure, plots = panels(
+        table["data"].nunique(), columns=2, height=0.28 * len(names) + 0.1, above=0.35,
+        left=0.3 + 0.08 * max(map(len, labels)), width=4.5 * min(2, table["data"].nunique()),
+    )  # fmt: skip
+    for axes, (data, own) in zip(plots, table.groupby("data", sort=False), strict=True):
+        scoring, rows = own["scoring"].iloc[0], np.arange(len(own))
+        scale = 100 if is_share(scoring) else 1
+        if is_one_scale and axes is not plots[0]:
+            axes.sharex(plots[0])
+        axes.axvline(0, color="grey", linewidth=1)
+        axes.hlines(rows, scale * own["ci_low"], scale * own["ci_high"], color=COLOURS[0])
+        axes.plot(scale * own["difference"], rows, "o", color=COLOURS[0])
+        axes.set_yticks(rows, labels)
+        axes.set_ylim(len(own) - 0.5, -0.5)
+        axes.set_title(label(data, 30), size=10, weight="bold", y=1)
+        show_scores(axes.xaxis, "")
+        name_axes(axes, f"Difference in {label(scoring, 17)}{', points' * (scale > 1)}")
     return figure
+
+
+def critical_difference(comparison: ComparisonLike) -> Figure:
+    """Mean ranks. A bar joins contenders that Nemenyi's test cannot tell apart."""
+    comparison = _as_comparison(comparison)
+    if not comparison.has_ranks:
+        raise InputError("ranks need several data sets, and several contenders with results")
+    ranks = comparison.ranks.set_index("contender")["mean_rank"].sort_values(kind="stable")
+    count, gap = len(ranks), comparison.critical_difference
+    bars = _cliques(ranks.to_numpy(), gap if comparison.ranks["friedman_p"][0] < LEVEL else np.inf)
+    names = [f"{label(name, 26)} ({rank:.2f})" for name, rank in ranks.items()]
+    depth, left = count + 0.5 * len(bars) + 0.5, 0.3 + 0.075 * max(map(len, names))
+    figure, (axes,) = panels(
+        1, height=0.24 * depth, left=left, below=0.1, above=0.6, width=left + 3
+    )
+    axes.set(
+        xlim=(0.9, count + 0.1),
+        ylim=(depth, 0),
+        yticks=[],
+        xticks=range(1, count + 1, 1 + count // 12),
+    )
+    axes.xaxis.tick_top()
+    axes.spines[["left", "bottom"]].set_visible(False)
+    axes.spines["top"].set_visible(True)
+    axes.set_title(f"Mean rank (critical difference {gap:.2f})", size=10, y=1, pad=24)
+    for position, (name, rank) in enumerate(zip(names, ranks, strict=True)):
+        height = depth - count + position + 0.5
+        axes.plot([rank, rank, 0.9], [0, height, height], color="#555555", linewidth=1)
+        axes.text(
+            -0.02,
+            height,
+            name,
+            ha="right",
+            va="center",
+            size=9,
+            transform=axes.get_yaxis_transform(),
+        )
+    for position, (low, high) in enumerate(bars, 1):
+        axes.plot([low - 0.03, high + 0.03], [position / 2] * 2, color=COLOURS[0], linewidth=4)
+    return figure
+
+
+def _cliques(ranks: np.ndarray, gap: float) -> list[tuple[float, float]]:
+    """The longest stretches of sorted ranks that span less than `gap`."""
+    ends = ranks.searchsorted(ranks + gap) - 1
+    return [
+        (ranks[start], ranks[end])
+        for start, end in enumerate(ends)
+        if end > start and (start == 0 or end > ends[start - 1])
+    ]

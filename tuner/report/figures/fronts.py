@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from tuner.errors import InputError
 from tuner.optimizers.pareto import on_front
 from tuner.report.figures.canvas import (
+    CARD,
     COLOURS,
     RunLike,
     as_run,
@@ -29,7 +30,12 @@ def pareto_front(run: RunLike) -> Figure:
     scores = np.array([trial.scores for trial in run.history if trial.scores])
     front = scores[on_front(scores * run.signs)]
     pairs = list(combinations(range(len(run.signs)), 2))
-    figure, plots = panels(len(pairs), height=3.2 if len(pairs) == 1 else 2.2, legend=0.3)
+    figure, plots = panels(
+        len(pairs),
+        height=3.2 if len(pairs) == 1 else 2.2,
+        width=5.5 if len(pairs) == 1 else 9,
+        legend=0.3,
+    )
     for axes, pair in zip(plots, pairs, strict=True):
         _draw(axes, scores[:, pair], front[:, pair], is_joined=len(pairs) == 1)
         goals = ["higher" if run.signs[n] > 0 else "lower" for n in pair]
@@ -47,15 +53,15 @@ def score_against_size(run: RunLike) -> Figure:
     if not trials:
         raise InputError("this run has no SVM trials")
     points = np.array([(trial.extras["support_vectors"], trial.score) for trial in trials])
-    figure, (axes,) = panels(1, height=2.3, legend=0.3)
-    _draw(axes, points, points[on_front(points * (-1, 1))], is_joined=True)
+    figure, (axes,) = panels(1, height=2.3, width=CARD, legend=0.3)
+    _draw(axes, points, points[on_front(points * (-1, run.sign))], is_joined=True)
     if run.best in trials:
         winner = points[trials.index(run.best)]
         axes.plot(*winner, "*", color=COLOURS[1], markersize=12, label="winner")
-    figure.legend(loc="upper center", ncols=3, frameon=False)
+    figure.legend(loc="upper center", ncols=3, frameon=False, fontsize=8, columnspacing=1)
     show_scores(axes.yaxis, run.scoring)
     axes.locator_params("x", integer=True)
-    name_axes(axes, "Support vectors, as the mean over the folds", label(run.scoring))
+    name_axes(axes, "Support vectors", label(run.scoring))
     return figure
 
 
@@ -64,7 +70,7 @@ def _draw(axes: Axes, points: np.ndarray, front: np.ndarray, *, is_joined: bool)
     axes.plot(*shown.T, ".", color="grey", alpha=0.4, markeredgewidth=0, label="trials")
     axes.plot(
         *front.T, marker="o", markersize=4, color=COLOURS[0], linewidth=int(is_joined),
-        drawstyle="steps-post", label="beaten by no other",
+        drawstyle="steps-post", label="unbeaten",
     )  # fmt: skip
     # A few hopeless trials would flatten the rest.
     for name, column, own in zip(("xlim", "ylim"), points.T, front.T, strict=True):

@@ -8,44 +8,45 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from tuner.optimizers.base import check_one_objective
 from tuner.report.figures.canvas import (
+    CARD,
     COLOURS,
     RunLike,
     as_run,
     label,
     name_axes,
     panels,
+    short_number,
     show_scores,
 )
 from tuner.report.run import Run
 
 _MOST_POINTS = 1500
 _BINS = 8
+_HOPELESS = 0.1  # the share of the trials that lies off the plots
 
 
 def _zoom(axes: Axes, run: Run) -> None:
     """Show the best nine tenths of the scores: a few hopeless trials would flatten the rest."""
     scores = run.sign * run.trials["score"].dropna()
-    best, poor = scores.max(), scores.quantile(0.1)
+    best, poor = scores.max(), scores.quantile(_HOPELESS)
     margin = 0.08 * (best - poor) or 0.01
     axes.set_ylim(*sorted(run.sign * np.array([poor - margin, best + margin])))
     show_scores(axes.yaxis, run.scoring)
 
 
 def progress(run: RunLike) -> Figure:
-    """The best score so far, and each generation's mean."""
+    """Each trial's score, and the best so far."""
     run = as_run(run)
-    generations = (run.sign * run.trials["score"]).groupby(run.trials["generation"])
-    figure, (axes,) = panels(1, height=2.3, legend=0.3)
-    best, mean = run.sign * generations.max().cummax().ffill(), run.sign * generations.mean()
-    marker = "o" if len(best) < 12 else ""
-    axes.plot(best, color=COLOURS[0], drawstyle="steps-post", marker=marker, label="best so far")
-    axes.plot(mean, color=COLOURS[1], linewidth=1, marker=marker, label="mean of the generation")
-    figure.legend(loc="upper center", ncols=2, frameon=False)
-    show_scores(axes.yaxis, run.scoring)
+    best, scores = run.sign * (run.sign * run.trials["score"]).cummax().ffill(), run.trials["score"]
+    figure, (axes,) = panels(1, height=2.3, width=CARD, legend=0.3)
+    axes.plot(best, color=COLOURS[0], drawstyle="steps-post", label="best so far", zorder=3)
+    shown = scores[:: -(-len(scores) // _MOST_POINTS)]
+    axes.plot(shown, ".", color="grey", alpha=0.4, markeredgewidth=0, label="trials")
+    figure.legend(loc="upper center", ncols=2, frameon=False, fontsize=8)
+    _zoom(axes, run)
     axes.locator_params("x", integer=True)
-    name_axes(axes, "Generation", label(run.scoring))
+    name_axes(axes, "Trial", label(run.scoring))
     return figure
 
 
@@ -63,18 +64,21 @@ def adaptation(run: RunLike) -> Figure:
     for axes, (name, line) in zip(plots, lines.items(), strict=True):
         axes.plot(line, color=COLOURS[0], linewidth=1, marker="o" if len(line) < 12 else "")
         axes.set_ylim(0, 1.1 * line.max() or 1)
+        axes.locator_params("x", integer=True)
         name_axes(axes, "Generation", name)
     return figure
 
 
 def _searched(run: Run) -> list[str]:
-    return [name for name, genes in run.genes.items() if genes.notna().any()]
+    """Without any that only a few hopeless trials have used."""
+    scores = run.sign * run.trials["score"]
+    counts = run.genes[scores >= scores.quantile(_HOPELESS)].count()
+    return counts.index[counts >= min(3, counts.max())].tolist()
 
 
 def parameters(run: RunLike) -> Figure:
     """Each trial's score against each parameter, with the winner marked."""
     run = as_run(run)
-    check_one_objective(run.signs)
     names, space = _searched(run), run.manifest["space"]
     choices = [space[name]["values"] for name in names if space[name]["type"] == "choice"]
     is_crowded = any(len("".join(map(str, values))) > 22 for values in choices)
@@ -106,9 +110,7 @@ def parameters(run: RunLike) -> Figure:
                 LogLocator(subs=(1, 2, 5) if is_narrow else (1,), numticks=6)
             )
             axes.xaxis.set_minor_locator(NullLocator())
-            axes.xaxis.set_major_formatter(
-                FuncFormatter(lambda x, _: f"{x / 1000:g}k" if 1e3 <= x < 1e6 else f"{x:g}")
-            )
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: short_number(x)))
         elif kind["type"] == "integer":
             axes.locator_params("x", integer=True)
         _zoom(axes, run)
@@ -119,7 +121,7 @@ def parameters(run: RunLike) -> Figure:
 
 
 def importances(run: Run) -> pd.Series:
-    """The share of the variance in the trials' ranks that each parameter explains by itself."""
+    """Each parameter's share of all the variance in the trials' ranks that single ones explain."""
     ranks, shares = (run.sign * run.trials["score"]).rank().dropna(), {}
     for name in _searched(run):
         genes = run.genes[name][ranks.index]
@@ -129,16 +131,17 @@ def importances(run: Run) -> pd.Series:
         # Less what that many bins would explain by chance.
         explained = (bins.size() * (bins.mean() - ranks[genes.notna()].mean()) ** 2).sum()
         shares[name] = (explained / (ranks.var() or 1) - (bins.ngroups - 1)) / len(ranks)
-    return pd.Series(shares).fillna(0).clip(0, 1).sort_values()
+    explained = pd.Series(shares).fillna(0).clip(lower=0).sort_values()
+    return explained / (explained.sum() or 1)
 
 
 def importance(run: RunLike) -> Figure:
-    """How much of the trials' order each parameter explains by itself."""
+    """Each parameter's share of what single parameters explain of the trials' order."""
     shares = importances(as_run(run))
-    figure, (axes,) = panels(1, height=0.28 * len(shares) + 0.1, left=2.1)
+    figure, (axes,) = panels(1, height=max(2.6, 0.2 * len(shares)), left=1.45, width=CARD)
     axes.barh(range(len(shares)), shares, color=COLOURS[0])
-    axes.set_yticks(range(len(shares)), [label(name) for name in shares.index])
+    axes.set_yticks(range(len(shares)), [label(name, 17) for name in shares.index])
     axes.set_xlim(0, 1.05 * shares.max() or 1)
     show_scores(axes.xaxis, "accuracy")
-    name_axes(axes, "Share of the variance in the trials' ranks")
+    name_axes(axes, "Share")
     return figure
