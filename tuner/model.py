@@ -8,8 +8,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
 from tuner.scoring import residuals
-from tuner.scoring.calibration import calibrated
-from tuner.scoring.predictions import EVERYTHING, Predictions, joined, predictions_of
+from tuner.scoring.calibration import calibrated, memberships
+from tuner.scoring.predictions import EVERYTHING, Predictions, joined, positions_in, predictions_of
 from tuner.scoring.rule import Rule
 
 #: The name of the step that reads a table for a saved model.
@@ -82,12 +82,27 @@ class TunedModel(Pipeline):
             X = step.transform(X) if hasattr(step, "transform") else X
         return predictions_of(last, X, EVERYTHING)
 
+    def memberships(self, predictions: Predictions) -> np.ndarray | None:
+        """Each class's probability by itself, if each was learnt against the rest.
+
+        They need not add up to 1, so all are low for a row that is like no class.
+        """
+        last = self.steps[-1][1]
+        if hasattr(last, "memberships"):  # a blend
+            return last.memberships(predictions.source[1])
+        if getattr(last, "is_one_against_rest", False) and hasattr(self, "calibration_"):
+            return memberships(predictions.margins, self.calibration_)
+        return None
+
     def columns_for(self, predictions: Predictions) -> dict[str, Any]:
-        """`prediction`, with each class's probability or with the ends of a 90% interval."""
+        """`prediction`, with the probabilities and any `confidence`, or with a 90% interval."""
         columns = {"prediction": predictions.labels}
         if predictions.probabilities is not None:
             names = [f"probability_{label}" for label in predictions.classes]
             columns |= dict(zip(names, predictions.probabilities.T, strict=True))
+        if (table := self.memberships(predictions)) is not None:
+            chosen = positions_in(predictions.classes, predictions.labels)
+            columns["confidence"] = table[np.arange(len(chosen)), chosen]
         if hasattr(self, "bands_"):
             low, high = residuals.interval(self.bands_, predictions.labels)
             columns |= {"prediction_low": low, "prediction_high": high}

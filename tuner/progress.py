@@ -24,7 +24,8 @@ class Bar:
         self._terminal: Any = None
         self._task: Any = None
         self._shown_at, self._last_line = -math.inf, ""
-        self._done = 0
+        self._done = self._shown = self._total = 0
+        self._unit = ""
 
     def start(
         self, total: int, unit: str, sign: int = 1, seconds_left: float | None = None
@@ -59,6 +60,7 @@ class Bar:
             self._last_line = line
         else:
             print(printable(status), file=sys.stderr, flush=True)
+        self._shown = self._done
 
     def _status(self, is_over: bool = False) -> str:
         text, now = f"{self._done}/{self._total} {self._unit}", time.monotonic()
@@ -80,6 +82,8 @@ class Bar:
         elif self._last_line:
             self._print(self._status(is_over=True))
             print(file=sys.stderr)
+        elif self._is_shown and self._unit == "trials" and self._shown != self._done:
+            self._print(self._status(is_over=True))
 
 
 def _terminal_bars() -> Any:

@@ -5,8 +5,9 @@ import pytest
 from PIL import ExifTags, Image
 
 from tuner import InputError
-from tuner.data import load_data
-from tuner.data.images import read_images
+from tuner.data import load_data, load_like
+from tuner.data.images import read
+from tuner.data.schema import ImageRules, Schema
 
 RAMP = np.tile(np.linspace(0, 1, 30), (20, 1))
 
@@ -40,7 +41,7 @@ def save_sideways(path):
 )
 def test_any_saving_gives_the_same_pixels(tmp_path, name, save):
     save(tmp_path / name)
-    assert read_images([tmp_path / name], (20, 30))[0] == pytest.approx(RAMP, abs=0.02)
+    assert read([tmp_path / name], (20, 30), ImageRules()).X[0] == pytest.approx(RAMP, abs=0.02)
 
 
 def test_natural_order_other_files_and_a_broken_image(tmp_path, draw_people):
@@ -88,3 +89,41 @@ def test_a_split_folder_is_not_taken_for_two_classes(tmp_path, draw_people):
         draw_people(tmp_path / part)
     with pytest.raises(InputError, match="split already"):
         load_data(tmp_path)
+
+
+def save_two_classes(folder, save):
+    for name in ("a/1", "a/2", "b/1", "b/2"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        save(folder / f"{name}.tif", name)
+    return load_data(folder)
+
+
+def test_floats_have_one_scale_which_new_images_get_too(tmp_path):
+    def save(path, name):
+        Image.fromarray((RAMP * (1.02 if name == "b/2" else 1)).astype(np.float32)).save(path)
+
+    data = save_two_classes(tmp_path, save)
+    assert data.X.max(axis=(1, 2)) == pytest.approx([1 / 1.02] * 3 + [1])
+    stored = Schema.from_layout(data.schema.layout(), {})
+    assert (data.X[:1] == load_like(tmp_path / "a/1.tif", stored).X).all()
+
+
+@pytest.mark.parametrize(
+    ("orientation", "turn"),
+    [(5, "TRANSPOSE"), (6, "ROTATE_90"), (7, "TRANSVERSE"), (8, "ROTATE_270"), (3, "ROTATE_180")],
+)
+def test_a_turned_tiff_is_upright(tmp_path, orientation, turn):
+    turned = grey().transpose(Image.Transpose[turn])
+    data = save_two_classes(
+        tmp_path, lambda path, _: turned.save(path, tiffinfo={274: orientation})
+    )
+    assert data.X[0] == pytest.approx(RAMP, abs=0.01)
+
+
+def test_further_pages_are_noticed(tmp_path):
+    def save(path, name):
+        grey().save(path, save_all=True, append_images=[grey()] * (name == "a/2"))
+
+    assert save_two_classes(tmp_path, save).notes == (
+        "read only the first page or frame of 1 image(s): 'a/2.tif'",
+    )

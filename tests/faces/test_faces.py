@@ -90,7 +90,13 @@ def test_any_folder_of_portraits(tmp_path, draw_people, space, look):
     assert predict(tmp_path / "run", folder).attrs["score"] == 1
 
 
-def test_patterns_are_found_once_per_radius(tmp_path, draw_people, monkeypatch):
+LOCAL_PATTERNS = """
+steps = ["patterns", "histograms", "unit_distance"]
+parameters = { radius = { low = 1, high = 4 }, grid_rows = [2, 3], C = { low = 1.0, high = 9.0 } }
+"""
+
+
+def test_patterns_are_found_once_per_radius(tmp_path, draw_people, monkeypatch, space_file):
     radii, find = [], faces.LocalBinaryPatterns.transform
     monkeypatch.setattr(
         faces.LocalBinaryPatterns, "transform", lambda s, X: radii.append(s.radius) or find(s, X)
@@ -98,6 +104,7 @@ def test_patterns_are_found_once_per_radius(tmp_path, draw_people, monkeypatch):
     seen = []
     search(
         draw_people(tmp_path / "p"),
+        space=space_file(LOCAL_PATTERNS),
         trials=40,
         out=tmp_path / "run",
         report=False,

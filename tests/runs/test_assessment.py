@@ -99,6 +99,8 @@ def test_the_steps_name_their_features(run, patients, tmp_path, space):
         ({"gain": -0.03, "gain_interval": [-0.05, -0.01]}, "did not help"),
         ({"best_baseline": "majority", "uneven_classes": True}, "balanced_accuracy"),
         ({"gain_interval": None}, "Too few"),
+        ({"gain_interval": [0.1, 0.2], "best_baseline": "mean",
+          "baselines": {"SVR": None}}, "unknown"),
     ],
 )  # fmt: skip
 def test_the_verdict(changes, words):
@@ -113,3 +115,17 @@ def test_the_verdict(changes, words):
 def test_shares_add_up():
     assert whole_percentages([1 / 3] * 3) == [34, 33, 33]
     assert whole_percentages([0.125, 0.375, 0.5]) == [13, 37, 50]
+
+
+def test_a_stray_held_out_label_is_named_and_hardly_moves_the_interval(run):
+    table = planted(700, 0)
+    table["target"] = table["target"] > 100
+    clean = table[200:].astype({"target": str})
+    stray = clean.assign(target=["maybe", *clean["target"][1:]])
+    results = [
+        run(table[:200], str(n), test=t, scoring="f1", trials=2)
+        for n, t in enumerate([clean, stray])
+    ]
+    assert results[1]["test_interval"] == pytest.approx(results[0]["test_interval"], abs=0.01)
+    assert list(results[1]["by_class"]) == ["False", "True", "maybe"]
+    assert results[1]["by_class"]["True"]["precision"] > 0.8

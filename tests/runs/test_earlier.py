@@ -68,3 +68,16 @@ def test_support_vectors_are_counted_as_in_a_fitted_model(tmp_path):
     result = search("wine", space="gaussian", trials=5, cv=Twice(), out=tmp_path, **QUICK)
     logged = read_trials(tmp_path)["support_vectors"][result["best_trial"]]
     assert logged == len(load_model(tmp_path)[-1].support_)
+
+
+def test_repeating_the_target_keeps_the_task_and_the_metric(run, patients):
+    table = patients.assign(label=patients["age"] // 20)
+    earlier = run(table, "earlier", target="label", scoring="rmse", trials=2)
+    later = run(table, from_=earlier["run"], target="LABEL", trials=1)
+    assert (later["task"], later["scoring"]) == ("regression", "rmse")
+
+
+def test_the_winner_of_one_space_comes_first_among_several(run, patients):
+    earlier = run(patients, "earlier", space="boosting", trials=8)
+    later = run(patients, from_=earlier["run"], space="auto", trials=1)
+    assert later["best_params"]["model"] == "boosting" and later["cv_score"] == earlier["cv_score"]

@@ -113,7 +113,12 @@ def test_regression(run, tmp_path):
     with pytest.raises(InputError, match="looks continuous"):
         run((X, y), space="gaussian")
     assert run((X, y), space="svr")["test_score"] > 0.3
-    assert list(predict(tmp_path / "run", X).columns) == ["id", "prediction"]
+    assert list(predict(tmp_path / "run", X)) == [
+        "id",
+        "prediction",
+        "prediction_low",
+        "prediction_high",
+    ]
 
 
 @pytest.mark.parametrize(

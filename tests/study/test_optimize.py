@@ -91,6 +91,9 @@ def test_going_on_from_optuna():
     study.optimize(lambda trial: peak({"x": trial.suggest_float("x", -5, 5)}), n_trials=10)
     later = optimize(peak, LINE, n_trials=1, initial=study.trials_dataframe())
     assert later.best_params == study.best_params
+    halfway = study.trials_dataframe().assign(state=["PRUNED"] + ["COMPLETE"] * 9)
+    halfway.loc[0, "value"] = 99
+    assert optimize(peak, LINE, n_trials=1, initial=halfway).best_params == study.best_params
 
 
 def test_patience_counts_from_the_last_move_of_the_front():
@@ -104,6 +107,8 @@ def test_a_bar_in_a_log_and_none_by_default(capsys):
     assert capsys.readouterr() == ("", "")
     result = optimize(lambda p: -peak(p), LINE, direction="minimize", n_trials=9, verbose=1)
     assert capsys.readouterr().err.endswith(f"9/9 trials, best {result.best_score:.6g}\n")
+    optimize(peak, LINE, verbose=1, callback=lambda trial: trial.number == 4)
+    assert capsys.readouterr().err.splitlines()[-1].startswith("5/200 trials")
 
 
 def test_a_bar_in_a_notebook_stays_on_one_line(monkeypatch):

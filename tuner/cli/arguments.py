@@ -44,6 +44,13 @@ def _shared(
     ] = False,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    find_faces: Annotated[
+        bool | None,
+        Option(
+            "--find-faces/--no-find-faces",
+            help="Crop photos to the face; by default, as they look.",
+        ),
+    ] = None,
     positive: Annotated[
         str | None,
         option("LABEL", "The class that f1, recall and roc_auc are about; by default the rarer."),

@@ -31,6 +31,9 @@ class Dataset:
     #: The user's own names for the rows, by column, and the index of a DataFrame.
     identifiers: Mapping[str, Any] = field(default_factory=dict)
     index: pd.Index | None = None
+    #: Of images to predict: what to say of each, and which of them show anything to predict from.
+    remarks: np.ndarray | None = None
+    is_usable: np.ndarray | None = None
     #: What the user should know about how the data was read.
     notes: Sequence[str] = ()
 
@@ -54,7 +57,8 @@ class Dataset:
 
     def take(self, rows: np.ndarray) -> "Dataset":
         X = self.X.take(rows) if isinstance(self.X, pd.DataFrame) else self.X[rows]
-        per_row = {name: getattr(self, name) for name in ("y", "ids", "groups", "times", "index")}
+        names = ("y", "ids", "groups", "times", "index", "remarks", "is_usable")
+        per_row = {name: getattr(self, name) for name in names}
         taken: dict[str, Any] = {name: v[rows] for name, v in per_row.items() if v is not None}
         identifiers = {name: values[rows] for name, values in self.identifiers.items()}
         return dataclasses.replace(self, X=X, identifiers=identifiers, **taken)

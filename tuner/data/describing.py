@@ -64,6 +64,7 @@ class Overrides:
     shuffle: bool = False
     sheet: str | None = None
     encoding: str | None = None
+    find_faces: bool | None = None
 
     def given(self, option: str) -> list[Name]:
         value = getattr(self, option)

@@ -1,68 +1,43 @@
-"""Folders of images, as grey arrays of one size."""
+"""Image files as grey arrays of one size, cropped to the face where that is called for."""
 
+import math
 import os
-import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from tuner.data import face_finder
 from tuner.data.limits import MAX_PHOTO_PIXELS, check_size
-from tuner.errors import InputError
+from tuner.data.schema import ImageRules
+from tuner.errors import InputError, listing
 
 LONGEST_SIDE = 128  # larger images are scaled down to this
-_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
-_NOT_PICTURES = {".pdf", ".eps", ".ps", ".h5", ".hdf", ".mpg", ".mpeg"}  # Pillow knows them too
-_UNREADABLE_PICTURES = {".heic", ".heif"}
+NO_FACE, BLANK = "no face was found", "the image is blank"
 _SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
+_SAMPLE = 15  # images, to judge whether they show faces
+_FACE_IN_A_CROP = 0.6  # of the image's side, at the least
+_FLAT = 1.5 / 255  # a blank image's pixels differ by no more
+_MOST_THREADS = 4
 
 
-def natural_key(path: Path) -> list[list[str | int]]:
-    """Sorts 10.pgm after 9.pgm."""
-    return [
-        [int(run) if n % 2 else run for n, run in enumerate(re.split(r"(\d+)", part.casefold()))]
-        for part in path.parts
-    ]
+class Pictures(NamedTuple):
+    """`X` has the shape (n, height, width). `remarks` has a text for each image, mostly empty."""
 
+    X: np.ndarray
+    remarks: np.ndarray
+    notes: list[str]
 
-def is_image(path: Path) -> bool:
-    """By its extension, so that a broken one is noticed; failing that, by its content."""
-    suffix = path.suffix.lower()
-    if suffix in Image.registered_extensions() or suffix in _UNREADABLE_PICTURES:
-        return suffix not in _NOT_PICTURES
-    try:
-        with Image.open(path, formats=("GIF", "JPEG", "PNG", "PPM", "BMP", "TIFF", "WEBP")):
-            return True
-    except (OSError, ValueError, Image.DecompressionBombError):
-        return False
-
-
-def list_images(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The images under a folder in natural order, and the other files, relative to the folder."""
-
-    def is_ordinary(name: str) -> bool:
-        return not name.startswith(".") and name.lower() not in _SYSTEM_FILES
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename} cannot be read: {error.strerror}")
-
-    files, seen = [], set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        real = os.path.realpath(parent)
-        folders[:] = [] if real in seen else sorted(filter(is_ordinary, folders))
-        if real not in seen:
-            files += [Path(parent, name).relative_to(folder) for name in names if is_ordinary(name)]
-        seen.add(real)
-    files.sort(key=lambda path: (natural_key(path), path))
-    found = {path: (folder / path).is_file() and is_image(folder / path) for path in files}
-    if not any(found.values()):
-        raise InputError("it holds no images")
-    return [path for path in files if found[path]], [path for path in files if not found[path]]
+    @property
+    def is_usable(self) -> np.ndarray:
+        return (self.remarks != NO_FACE) & (self.remarks != BLANK)
 
 
 @contextmanager
@@ -76,7 +51,8 @@ def _quiet_pillow() -> Iterator[None]:
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
-        with Image.open(path) as image:
+        # Given a path, Pillow maps a sideways TIFF into memory with its sides the wrong way round.
+        with path.open("rb") as file, Image.open(file) as image:
             if image.width * image.height > MAX_PHOTO_PIXELS:
                 raise Image.DecompressionBombError
             yield image
@@ -89,48 +65,128 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"{path} is a broken image ({error})") from error
 
 
-def common_shape(paths: Sequence[Path]) -> tuple[int, int]:
+def _each(function: Callable[[Path], Any], paths: Sequence[Path], is_slow: bool) -> list[Any]:
+    """Decoding and finding faces release the GIL, which pays only if they take long."""
+    is_slow = is_slow or os.path.getsize(paths[0]) > 100_000
+    n_threads = min(_MOST_THREADS, os.cpu_count() or 1) if is_slow else 1
+    with _quiet_pillow():
+        pool = ThreadPoolExecutor(n_threads)
+        try:
+            return list(pool.map(function, paths))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def read_for_training(
+    paths: Sequence[Path], finds_faces: bool | None
+) -> tuple[Pictures, ImageRules]:
+    """Decide how to read a data set, and read it. By default, faces are cropped unless they are."""
+    rules = ImageRules(float_white=_float_white(paths))
+
+    def face_share(path: Path) -> float:
+        with _opened(path) as image:
+            photo = _in_bytes(*_upright_grey(image, rules))
+        faces = face_finder.find_faces(photo)
+        return faces[0].size / math.sqrt(photo.width * photo.height) if faces else 0
+
+    shares = np.array(_each(face_share, paths[:: -(-len(paths) // _SAMPLE)], is_slow=True))
+    are_faces = bool(finds_faces or np.mean(shares > 0) >= 0.5)
+    if finds_faces is None:
+        finds_faces = are_faces and bool(np.median(shares[shares > 0]) < _FACE_IN_A_CROP)
+    rules = replace(rules, are_faces=are_faces, finds_faces=finds_faces, may_be_blank=not are_faces)
+    pictures = read(paths, face_finder.CROP_SHAPE if finds_faces else _common_shape(paths), rules)
+    has_blanks = rules.may_be_blank and bool((np.ptp(pictures.X, axis=(1, 2)) <= _FLAT).any())
+    return pictures, replace(rules, may_be_blank=has_blanks)
+
+
+def _common_shape(paths: Sequence[Path]) -> tuple[int, int]:
     """The usual upright height and width, scaled down to at most `LONGEST_SIDE`."""
-    shapes = []
-    for path in paths[:: max(1, len(paths) // 100)]:
-        with _quiet_pillow(), _opened(path) as image:
-            is_sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
-            shapes.append(image.size if is_sideways else image.size[::-1])
+
+    def shape_of(path: Path) -> tuple[int, int]:
+        with _opened(path) as image:
+            orientation = image.getexif().get(ExifTags.Base.Orientation)
+            # Pillow gives a TIFF's size upright already.
+            is_sideways = orientation in _SIDEWAYS and image.format != "TIFF"
+            return image.size if is_sideways else image.size[::-1]
+
+    shapes = _each(shape_of, paths[:: max(1, len(paths) // 100)], is_slow=False)
     shape, count = Counter(shapes).most_common(1)[0]
     usual = np.array(shape) if 2 * count > len(shapes) else np.median(shapes, axis=0)
     height, width = np.maximum(1, np.round(usual * min(1, LONGEST_SIDE / usual.max())))
     return int(height), int(width)
 
 
-def read_images(paths: Sequence[str | Path], shape: Sequence[int]) -> np.ndarray:
-    """Upright grey images in [0, 1], stretched to `shape`: an array (n, height, width)."""
+def _float_white(paths: Sequence[Path]) -> float | None:
+    """The value that stands for white in all images of floats, which state none themselves."""
+
+    def peak_of(path: Path) -> float:
+        with _opened(path) as image:
+            if image.mode != "F":
+                return math.nan
+            values = np.asarray(image)
+            return float(values[np.isfinite(values)].max(initial=0))
+
+    peak = float(np.fmax.reduce(_each(peak_of, paths, is_slow=False)))
+    usual = max(white for white in (1, 255, 65535) if white == 1 or white <= 2 * peak)
+    return None if math.isnan(peak) else max(peak, usual)
+
+
+def read(paths: Sequence[Path], shape: Sequence[int], rules: ImageRules) -> Pictures:
+    """Upright grey images in [0, 1]: each one's largest face, or all of it, at `shape`."""
     height, width = shape
     check_size(len(paths), height * width)
-    images = np.empty((len(paths), height, width), np.float32)
+    rules = replace(rules, float_white=rules.float_white or _float_white(paths))
 
-    def read(position: int) -> None:
-        with _opened(Path(paths[position])) as image:
-            image.draft("L", (4 * max(shape),) * 2)  # a JPEG can be decoded small, much sooner
-            ImageOps.exif_transpose(image, in_place=True)
-            grey, white = _grey(image)
-            if grey.size != (width, height):
-                grey = grey.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=3)
-            images[position] = np.nan_to_num(np.asarray(grey) / white).clip(0, 1)
+    def read_one(path: Path) -> tuple[Any, str, bool]:
+        with _opened(path) as image:
+            has_pages = image.format != "MPO" and getattr(image, "is_animated", False)
+            if not rules.finds_faces:
+                image.draft("L", (4 * max(shape),) * 2)  # a JPEG can be decoded small, much sooner
+            grey, white = _upright_grey(image, rules)
+        remark = ""
+        if rules.finds_faces:
+            photo = _in_bytes(grey, white)
+            if not (faces := face_finder.find_faces(photo)):
+                return np.zeros(shape, np.float32), NO_FACE, has_pages
+            grey, white = face_finder.cropped(photo, faces[0]), 255
+            remark = f"the largest of {len(faces)} faces" * (len(faces) > 1)
+        if grey.size != (width, height):
+            grey = grey.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=3)
+        pixels = np.nan_to_num(np.asarray(grey) / white).clip(0, 1).astype(np.float32)
+        is_blank = not rules.may_be_blank and np.ptp(pixels) <= _FLAT
+        return pixels, BLANK if is_blank else remark, has_pages
 
-    # Decoding releases the GIL, which pays only for files that take long to decode.
-    n_threads = 4 if os.path.getsize(paths[0]) > 100_000 else 1
-    with _quiet_pillow(), ThreadPoolExecutor(n_threads) as pool:
-        list(pool.map(read, range(len(paths))))
-    return images
+    X, remarks, have_pages = zip(*_each(read_one, paths, rules.finds_faces), strict=True)
+    names = np.array(["/".join(path.parts[-2:]) for path in paths], dtype=object)
+    pictures = Pictures(np.array(X), np.array(remarks, dtype=object), [])
+    for is_meant, note in (
+        (pictures.remarks == NO_FACE, "no face was found in {} image(s): {}"),
+        (pictures.remarks == BLANK, "{} image(s) are blank: {}"),
+        (
+            (pictures.remarks != "") & pictures.is_usable,
+            "took the largest of several faces in {} image(s): {}",
+        ),
+        (np.array(have_pages), "read only the first page or frame of {} image(s): {}"),
+    ):
+        pictures.notes.extend(
+            [note.format(is_meant.sum(), listing(names[is_meant], 4))] * bool(is_meant.any())
+        )
+    return pictures
 
 
-def _grey(image: Image.Image) -> tuple[Image.Image, float]:
+def _upright_grey(image: Image.Image, rules: ImageRules) -> tuple[Image.Image, float]:
     """One channel, and the value that stands for white."""
+    ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith(("I", "F")):  # converting these to 8 bits would clip them
-        values = np.asarray(image, dtype=np.float32)
-        is_unit = image.mode == "F" and np.nanmax(values) <= 1
-        is_byte = image.mode == "F" and np.nanmax(values) <= 255
-        return Image.fromarray(values), 1 if is_unit else 255 if is_byte else 65535
+        white = rules.float_white or 1 if image.mode == "F" else 65535
+        return Image.fromarray(np.asarray(image, dtype=np.float32)), white
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("L"), 255
+
+
+def _in_bytes(grey: Image.Image, white: float) -> Image.Image:
+    if grey.mode == "L":
+        return grey
+    values = np.nan_to_num(np.asarray(grey) / white).clip(0, 1)
+    return Image.fromarray(np.rint(255 * values).astype(np.uint8))

@@ -9,14 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from tuner.data import formats, image_names, images, tables
+from tuner.data import formats, image_files, image_names, images, tables
 from tuner.data.dataset import Dataset
 from tuner.data.describing import Overrides
 from tuner.data.formats.frames import from_object
 from tuner.data.labels import as_classes, as_known_classes
 from tuner.data.limits import MAX_ROWS
 from tuner.data.raw import FileOptions, RawTable
-from tuner.data.schema import Schema
+from tuner.data.schema import ImageRules, Schema
 from tuner.data.texts import Texts
 from tuner.errors import InputError, listing
 
@@ -35,7 +35,9 @@ def load_data(source: Source, **overrides: Any) -> Dataset:
         if holds_images(source):
             if stated.task == "regression" or stated.all_given():
                 raise InputError("images have classes, and no columns to name or to regress on")
-            data = _training_images(name, Path(str(source)))
+            data = _training_images(name, Path(str(source)), stated.find_faces)
+        elif stated.find_faces:
+            raise InputError("--find-faces is for a folder of images")
         else:
             with _table(source, stated.file_options()) as table:
                 data = tables.training_data(name, table, stated)
@@ -111,10 +113,10 @@ def _olivetti() -> tuple[np.ndarray, pd.Series]:
     return faces.images, pd.Series(faces.target.astype(str), name="")
 
 
-def _training_images(name: str, folder: Path) -> Dataset:
+def _training_images(name: str, folder: Path, find_faces: bool | None) -> Dataset:
     notes = []
     if folder.is_dir():
-        paths, others = images.list_images(folder)
+        paths, others = image_files.list_images(folder)
         while len({path.parts[0] for path in paths}) == 1 and len(paths[0].parts) > 1:
             folder, paths = folder / paths[0].parts[0], [Path(*p.parts[1:]) for p in paths]
         labels = pd.Series(image_names.labels_of(paths), name="", dtype=object)
@@ -131,13 +133,27 @@ def _training_images(name: str, folder: Path) -> Dataset:
         if others:
             notes.append(f"passed over {listing(others, 4)}")
         paths, labels = [paths[n] for n in np.flatnonzero(labels.notna())], labels.dropna()
-        y, classes = as_classes(Texts.of(labels))
-        files = [folder / path for path in paths]
-        X, ids = images.read_images(files, images.common_shape(files)), _ids(paths)
+        pictures, rules = images.read_for_training([folder / path for path in paths], find_faces)
+        is_kept = pictures.is_usable
+        if labels[is_kept].nunique() < 2:
+            raise InputError(
+                "; ".join(["fewer than two classes have a usable image", *pictures.notes])
+            )
+        notes += [
+            "cropped each photo to its face (--no-find-faces keeps it whole)"
+        ] * rules.finds_faces
+        notes += pictures.notes
+        notes += ["images that are blank or show no face are left out, also of the score"] * (
+            not is_kept.all()
+        )
+        if lost := sorted(set(labels) - set(labels[is_kept])):
+            notes.append(f"no image is left of {listing(lost)}")
+        X, labels, ids = pictures.X[is_kept], labels[is_kept], _ids(paths)[is_kept]
     else:
-        X, labels = _olivetti()
-        (y, classes), ids = as_classes(Texts.of(labels)), np.arange(len(X))
-    schema = Schema(image_shape=list(X.shape[1:]), classes=classes)
+        (X, labels), rules = _olivetti(), ImageRules(are_faces=True)
+        ids = np.arange(len(X))
+    y, classes = as_classes(Texts.of(labels))
+    schema = Schema(image_shape=list(X.shape[1:]), image_rules=rules, classes=classes)
     return Dataset(name, X, y, ids, schema, notes=tuple(notes))
 
 
@@ -152,18 +168,23 @@ def _further_images(name: str, source: Source, schema: Schema) -> Dataset:
         raise InputError("give an image file or a folder; for arrays, use load_model(run).predict")
     path, notes = Path(source), []
     if path.is_dir():
-        folder, (paths, others) = path, images.list_images(path)
+        folder, (paths, others) = path, image_files.list_images(path)
         notes = [f"passed over {listing(others, 4)}"] * bool(others)
-    elif path.is_file() and images.is_image(path):
+    elif path.is_file() and image_files.is_image(path):
         folder, paths = path.parent, [Path(path.name)]
     else:
         raise InputError("no such image or folder; the model was trained on images")
-    X = images.read_images([folder / path for path in paths], schema.image_shape)
+    pictures = images.read(
+        [folder / path for path in paths], schema.image_shape, schema.image_rules
+    )
     names = pd.Series(image_names.known_labels_of(paths, schema.classes), dtype=object)
     y = as_known_classes(Texts.of(names), schema.classes)
     # Names such as IMG_001 or holiday/ are no labels.
     is_labelled = bool(set(y) & set(schema.classes))
-    return Dataset(name, X, y if is_labelled else None, _ids(paths), schema, notes=tuple(notes))
+    return Dataset(
+        name, pictures.X, y if is_labelled else None, _ids(paths), schema,
+        remarks=pictures.remarks, is_usable=pictures.is_usable, notes=(*notes, *pictures.notes),
+    )  # fmt: skip
 
 
 def _ids(paths: Sequence[Path]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +36,18 @@ class Column:
 
 
 @dataclass(frozen=True)
+class ImageRules:
+    """How a data set's images were read, and so how new ones are."""
+
+    are_faces: bool = False
+    #: Whether each is cropped to its largest face.
+    finds_faces: bool = False
+    may_be_blank: bool = False
+    #: The value of white in images of floating-point numbers, if there were any.
+    float_white: float | None = None
+
+
+@dataclass(frozen=True)
 class Schema:
     #: Every column of the training table, in order. Images have none.
     columns: Sequence[Column] = ()
@@ -45,6 +57,7 @@ class Schema:
     time: str | None = None
     #: Height and width, if the data is images.
     image_shape: list[int] | None = None
+    image_rules: ImageRules = ImageRules()
     #: None if the target is a quantity.
     classes: list[Any] | None = None
 
@@ -82,11 +95,12 @@ class Schema:
         return replace(self, columns=list(map(widened, self.columns)))
 
     def to_json(self) -> str:
-        """A column's defaults are left out, since there may be 100,000 columns."""
+        """Of a table. A column's defaults are left out, since there may be 100,000 columns."""
         defaults = vars(Column(""))
         columns = [{k: v for k, v in vars(c).items() if v != defaults[k]} for c in self.columns]
         return json.dumps(
-            {f.name: getattr(self, f.name) for f in fields(self)} | {"columns": columns}
+            {f.name: getattr(self, f.name) for f in fields(self) if f.name != "image_rules"}
+            | {"columns": columns}
         )
 
     @classmethod
@@ -108,7 +122,7 @@ class Schema:
             "time": self.time,
             "image_shape": self.image_shape,
             "classes": self.classes,
-        }
+        } | ({"image_rules": asdict(self.image_rules)} if self.image_shape else {})
 
     @classmethod
     def from_layout(
@@ -126,4 +140,7 @@ class Schema:
             for name in layout["columns"]
         ]
         shape, classes = layout["image_shape"], layout["classes"]
-        return cls(columns, layout["has_header"], image_shape=shape, classes=classes)
+        rules = ImageRules(**layout.get("image_rules", {}))
+        return cls(
+            columns, layout["has_header"], image_shape=shape, image_rules=rules, classes=classes
+        )

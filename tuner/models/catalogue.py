@@ -15,6 +15,8 @@ IMAGE_STEPS = {
     "equalizer": faces.HistogramEqualizer,
     "symmetry": faces.MirrorSymmetry,
     "region": faces.CommonRegion,
+    "copies": faces.ImageCopies,
+    "texture": faces.Texture,
     "patterns": faces.LocalBinaryPatterns,
     "histograms": faces.GridHistograms,
 }

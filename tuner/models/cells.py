@@ -178,6 +178,10 @@ class CellSVC(ClassifierMixin, Cells):
         weights = compute_sample_weight(self.estimator.class_weight, y)
         return self._fit(X, codes, weights, clone(self.estimator).set_params(class_weight=None))
 
+    @property
+    def is_one_against_rest(self) -> bool:
+        return self.estimator.multi_class == "ovr" and len(self.classes_) > 2
+
     def _answer(self, cell: Any, X: np.ndarray) -> np.ndarray:
         margins = np.full((len(X), len(self.classes_)), -_SURE)
         if isinstance(cell, int):

@@ -42,6 +42,8 @@ class ModelSpace(Mapping[str, Range]):
     component_share: float = 1.0
     #: Whether a search may add the model's `class_weight` to the space.
     may_weigh_classes: bool = False
+    #: Parameters that keep the estimator's value if the images are faces.
+    fixed_for_faces: Sequence[str] = ()
     #: A baseline predicts by itself, with no rule chosen for it.
     is_untuned: bool = False
     #: Where the user's own classes lie, if not in the current folder.

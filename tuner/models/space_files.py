@@ -15,7 +15,7 @@ from tuner.space import Choice, Integer, Range, Real
 _TASK_KEYS = ("model", "parameters")
 _KEYS = (
     "description", "steps", *_TASK_KEYS, CLASSIFICATION, REGRESSION, "include", "start",
-    "large_start", "trials", "ensemble", "smooth_choice", "component_share",
+    "large_start", "trials", "ensemble", "smooth_choice", "component_share", "fixed_for_faces",
 )  # fmt: skip
 _RANGE_KEYS = {
     "real": ("low", "high", "log", "step"),
@@ -60,7 +60,12 @@ def _model(path: Path, content: dict[str, Any], task: str) -> ModelSpace:
     share = content.get("component_share", 1.0)
     if not isinstance(share, int | float) or not 0 < share <= 1:
         raise InputError(f"component_share must be above 0 and at most 1, not {share!r}")
+    fixed_for_faces = _of_type(content, "fixed_for_faces", [])
+    for name in fixed_for_faces:
+        if not isinstance(name, str) or name not in model:
+            raise InputError(f"fixed_for_faces: {name!r} is no searched parameter")
     return model.replace(
+        fixed_for_faces=fixed_for_faces,
         component_share=share,
         starts=_starts(content, "start", model),
         large_starts=_starts(content, "large_start", model),

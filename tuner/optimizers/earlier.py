@@ -27,15 +27,14 @@ def earlier_trials(table: Any, space: Space, n_objectives: int) -> list[EarlierT
             f"the earlier trials have none of the parameters {listing(space.names)}, "
             "in columns named param_<name>"
         )
+    if "promoted_from" in table:  # their scores are on more rows, and do not compare
+        table = table[table["promoted_from"].isna()]
+    if "state" in table and "status" not in table:  # Optuna keeps a pruned trial's halfway value
+        table = table[table["state"] == "COMPLETE"]
     scores = table[_score_columns(table.columns, n_objectives)].astype(float).to_numpy().tolist()
-    # Scores on a sample of the rows and scores on more of them do not compare.
-    is_promoted = (
-        table["promoted_from"].notna() if "promoted_from" in table else [False] * len(table)
-    )
-    trials = []
-    rows = table[list(names)].rename(columns=names).to_dict("records")
-    for row, own, skip in zip(rows, scores, is_promoted, strict=True):
-        if all(map(math.isfinite, own)) and not skip:
+    rows, trials = table[list(names)].rename(columns=names).to_dict("records"), []
+    for row, own in zip(rows, scores, strict=True):
+        if all(map(math.isfinite, own)):
             params = {name: value for name, value in row.items() if not _is_gap(value)}
             trials.append(EarlierTrial(*space.nearest_key(params), Outcome.of(own, n_objectives)))
     if not trials:

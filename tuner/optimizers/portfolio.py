@@ -12,9 +12,7 @@ PART = "model"  # the parameter that says which part a candidate belongs to
 
 
 def in_terms_of(label: str, params: Params) -> Params:
-    """A candidate of a joint space as one part names it, or nothing if it is another part's."""
-    if params.get(PART, label) != label:
-        return {}
+    """A candidate of a joint space as one part names it."""
     return {name.removeprefix(f"{label}_"): value for name, value in params.items()}
 
 
@@ -46,13 +44,19 @@ class Portfolio(Optimizer):
                 ranges[names[name]] = kind.only_when({PART: label, **when})
         first = next(iter(parts.values())).optimizer
         joint = Space(ranges)
+        initial = [
+            joint.nearest(
+                {PART: label}
+                | {self.names[label].get(k, ""): v for k, v in in_terms_of(label, params).items()}
+            )
+            for params in starts
+            for label in parts
+            if params[PART] == label
+        ]
         super().__init__(
-            joint,
-            direction=direction,
-            seed=first.seed,
-            generation_size=first.generation_size,
-            initial=list(map(joint.nearest, starts)),
-        )
+            joint, direction=direction, seed=first.seed, generation_size=first.generation_size,
+            initial=initial,
+        )  # fmt: skip
         self.version = max(part.optimizer.version for part in parts.values())  # type: ignore[misc]
         self._spent = dict.fromkeys(parts, 0.0)
         self._asked: dict[Key, tuple[str, Candidate]] = {}

@@ -33,11 +33,15 @@ def conclusion(comparison: "Comparison") -> str:
     if findings:
         sentences.append(f"Against {baseline}, at the 5% level: {'; '.join(findings)}.")
     elif table["p_holm"].notna().any():
-        where = " on any one data set" * (len(comparison.scorings) > 1)
+        where = " on any data set where that could be tested" * (len(comparison.scorings) > 1)
         sentences.append(f"No contender differs clearly from {baseline}{where}.")
     else:
         sentences.append(
             "No difference could be tested: that needs results on several random splits."
+        )
+    if comparison.without_result:
+        sentences.append(
+            f"On some data set, every run of {_and(comparison.without_result)} failed."
         )
     return " ".join(sentences)
 

@@ -26,6 +26,8 @@ def in_a_sentence(result: Mapping[str, Any], space: str, is_table: bool) -> str 
         return f"Too few rows or groups are held out to tell whether tuning helped: {fact}."
     low, high = result["gain_interval"]
     fact += f" (95% interval {amount(low)} to {amount(high)})"
+    if low > 0 and None in result["baselines"].values() and name in _CONSTANT_BASELINES:
+        return f"Whether tuning helped is unknown, as an untuned model has no score: {fact}."
     if low > 0:
         return f"Tuning helped: {fact}."
     finding = "did not help" if high < 0 else "made no clear difference"

@@ -53,10 +53,10 @@ def usual_metrics(problem: Problem, tuned: Tuned) -> dict[str, Any]:
             found[name.removeprefix("neg_")] = -score if name.startswith("neg_") else score
     if classes is None:
         return {"test_metrics": found}
-    table = by_class(problem.truth, predictions.labels)
+    table = by_class(problem.test.y.astype(str), predictions.labels.astype(str))
     rows = table.astype(object).where(table.notna(), None).to_dict("index")
-    order = dict.fromkeys(label for label in (*classes, *rows) if label in rows)
-    return {"test_metrics": found, "by_class": {str(label): rows[label] for label in order}}
+    order = dict.fromkeys(label for label in (*map(str, classes), *rows) if label in rows)
+    return {"test_metrics": found, "by_class": {label: rows[label] for label in order}}
 
 
 def intervals(problem: Problem, tuned: Tuned, baselines: Sequence[Baseline]) -> dict[str, Any]:

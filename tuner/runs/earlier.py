@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tuner.data.describing import COLUMN_OPTIONS, IfPresent, Overrides
+from tuner.data.raw import find_column
 from tuner.data.schema import Schema
 from tuner.errors import InputError, listing
 from tuner.models.bundled import bundled_spaces
+from tuner.optimizers.portfolio import PART
 from tuner.report.run import Run, read_run
 from tuner.runs.options import Options
 from tuner.scoring.metrics import CLASSIFICATION, METRICS, REGRESSION
@@ -58,7 +60,8 @@ class Earlier(NamedTuple):
         scored = [trial for trial in self.run.history if not math.isnan(trial.score)]
         best = sorted(scored, key=lambda trial: -self.run.sign * trial.score)[:_BEST_TRIALS]
         members = [member["params"] for member in self.run.result.get("ensemble", [])]
-        return [self.run.best.params, *members, *(trial.params for trial in best)]
+        starts = [self.run.best.params, *members, *(trial.params for trial in best)]
+        return [{PART: self.run.manifest["space_name"], **params} for params in starts]
 
     def columns(self, options: Options) -> dict[str, list[str]]:
         """The roles that were given to columns then, except where `options` say otherwise."""
@@ -86,13 +89,18 @@ class Earlier(NamedTuple):
         for option, names in self.columns(options).items():
             own = _overrides(options).given(option)
             changes[option] = names[0] if option in _SINGLE else [*own, *map(IfPresent, names)]
-        manifest = self.run.manifest
-        if options.target is None and options.task is None and options.scoring is None:
-            is_regression = manifest["layout"]["classes"] is None
-            changes["task"] = REGRESSION if is_regression else CLASSIFICATION
-            changes["scoring"] = self.run.scoring if self.run.scoring in METRICS else None
-        if options.target is None and options.positive is None:
-            changes["positive"] = manifest["settings"].get("positive")
+        layout, scoring = self.run.manifest["layout"], self.run.scoring
+        named = options.target is not None and find_column(layout["columns"], options.target)
+        if options.target is not None and named != layout["target"]:
+            return options.replace(**changes)
+        task = REGRESSION if layout["classes"] is None else CLASSIFICATION
+        metric = METRICS.get(options.scoring) if isinstance(options.scoring, str) else None
+        if (options.task or (metric and metric.task) or task) == task:
+            if options.scoring is None and scoring not in METRICS:
+                raise InputError(f"{self.path} was scored by your own {scoring}: give a scoring")
+            positive = self.run.manifest["settings"].get("positive")
+            changes |= {"task": task, "scoring": options.scoring or scoring}
+            changes["positive"] = positive if options.positive is None else options.positive
         return options.replace(**changes)
 
     def notice(self, options: Options, fingerprint: dict[str, str]) -> str:

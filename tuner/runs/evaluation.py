@@ -25,7 +25,9 @@ def class_summary(problem: Problem, predictions: Predictions) -> dict[str, Any]:
     train, truth = problem.train, problem.truth
     if train.schema.classes is None:
         return {}
-    recalls = by_class(truth, predictions.labels)["recall"].dropna().rename(str)
+    recalls = by_class(problem.test.y.astype(str), predictions.labels.astype(str))[
+        "recall"
+    ].dropna()
     counts = pd.Series(train.y).value_counts()
     order = dict.fromkeys([*map(str, train.schema.classes), *recalls.index])
     return {

@@ -26,6 +26,7 @@ class Options:
     shuffle: bool = False
     sheet: str | None = None
     encoding: str | None = None
+    find_faces: bool | None = None
     positive: Any = None
     test: Any = None
     test_size: float | None = None

@@ -107,7 +107,7 @@ class Plan(NamedTuple):
 def plan_search(
     whole: Problem, model: ModelSpace, options: Options, earlier: Sequence[Params] = ()
 ) -> Plan:
-    """`earlier` are an earlier run's best candidates, which are scored first."""
+    """`earlier` are an earlier run's best candidates, each with its space's name as `model`."""
     metric, model = whole.metric, model.for_task(whole.metric.task)
     options = options.replace(
         trials=options.trials or model.trials, ensemble=options.ensemble or model.ensemble
@@ -123,7 +123,9 @@ def plan_search(
         space, own_notices = checked_space(validation)
         notices += [*part.notices, *own_notices]
         large_starts = part.large_starts if len(rounds) > 1 else ()
-        own = [in_terms_of(part.name, params) for params in earlier]
+        # Among several spaces a candidate has its own. A single one takes whatever fits it.
+        own = [params for params in earlier if params[PART] == part.name or not model.parts]
+        own = [in_terms_of(params[PART], params) for params in own]
         own = [params for params in own if params.keys() & set(space.names)]
         optimizer = _optimizer(
             space,
@@ -147,9 +149,7 @@ def plan_search(
         validation.keeps_predictions = is_smoothed or options.ensemble != 1
     description, names, pinned = model.description, {}, optimizer.initial[:1]
     if model.parts:
-        optimizer = Portfolio(
-            parts, direction, [params for params in earlier if params.get(PART) in parts]
-        )
+        optimizer = Portfolio(parts, direction, earlier)
         description = {
             name: {
                 **validations[name].model.description,
@@ -183,6 +183,8 @@ def _suited(problem: Problem, model: ModelSpace, options: Options) -> ModelSpace
         model = model.with_class_weights()
     if "target_transform" in model and not is_skewed(train.y):
         model = model.without("target_transform")
+    for name in model.fixed_for_faces if train.schema.image_rules.are_faces else ():
+        model = model.without(name)
     if metric.needs in ("margins", "probabilities") and not has_evidence(model.estimator[-1]):
         raise InputError(f"the scoring {metric.name} needs {metric.needs}, which this model lacks")
     if options.ensemble != 1 and train.schema.classes and not has_evidence(model.estimator[-1]):

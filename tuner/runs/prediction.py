@@ -33,7 +33,8 @@ def predict(
 ) -> pd.DataFrame:
     """A row per record: `id`, any identifiers, `prediction` and each `probability_<class>`.
 
-    A regression has `prediction_low` and `prediction_high`, a 90% interval.
+    A regression has `prediction_low` and `prediction_high`, a 90% interval. An image that is
+    blank or shows no face gets no prediction and does not count in the score; its `note` says why.
     `threshold` replaces the stored one. The prediction is missing where its confidence is below
     `min_confidence`. ``attrs`` holds the `rule` and the `notes`, and if the data has targets, the
     `score` on all of them, its `scoring` and `n_scored`.
@@ -56,14 +57,25 @@ def predict(
 
     rows = load_like(data, schema, encoding, sheet)
     predictions = model.predict_read(rows.X)
-    table = rows.with_identifiers(model.columns_for(predictions))
+    columns = model.columns_for(predictions)
+    table = rows.with_identifiers(columns)
     if rows.index is not None:  # its names are those of columns now
         table.index = rows.index.set_names([None] * rows.index.nlevels)
+    is_usable = np.ones(len(rows), bool) if rows.is_usable is None else rows.is_usable
+    is_unsure = np.zeros(len(rows), bool)
     if min_confidence is not None:
-        is_sure = _confidence(model.rule, predictions) >= min_confidence
-        table["prediction"] = table["prediction"].astype(object).where(is_sure, None)
+        confidence = columns.get("confidence")
+        confidence = _confidence(model.rule, predictions) if confidence is None else confidence
+        is_unsure = is_usable & (confidence < min_confidence)
+    if min_confidence is not None or not is_usable.all():
+        table["prediction"] = table["prediction"].astype(object).where(is_usable & ~is_unsure, None)
+        table.loc[~is_usable, list(columns)[1:]] = np.nan
+    if rows.remarks is not None:
+        remarks = np.where(is_unsure, "none of the known classes is likely enough", rows.remarks)
+        if schema.image_rules.finds_faces or any(remarks):
+            table["note"] = remarks
     table.attrs = {"notes": list(rows.notes), "rule": model.rule and model.rule.describe()}
-    if rows.y is not None and len(labelled := np.flatnonzero(pd.notna(rows.y))):
+    if rows.y is not None and len(labelled := np.flatnonzero(pd.notna(rows.y) & is_usable)):
         truth = comparable(rows.y[labelled], schema.classes)
         score, notices = metric.of_final(truth, predictions.take(labelled))
         table.attrs["notes"] += notices

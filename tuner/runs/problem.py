@@ -143,6 +143,11 @@ def read_data(
         return data, None
     test = load_like(options.test, data.schema, options.encoding, options.sheet)
     test = dataclasses.replace(test, notes=[f"{test.name}: {note}" for note in test.notes])
+    if test.is_usable is not None and not test.is_usable.all():
+        note = "test images that are blank or show no face are left out of the score"
+        test = dataclasses.replace(
+            test.take(np.flatnonzero(test.is_usable)), notes=(*test.notes, note)
+        )
     if test.y is None or pd.isna(test.y).all():
         raise InputError(
             f"the test data {test.name} has no targets, or none of the known classes"

@@ -45,9 +45,14 @@ def _logistic_fit(x: np.ndarray, targets: np.ndarray) -> list[float]:
 
 def calibrated(predictions: Predictions, curve: list[float]) -> Predictions:
     """The same record, with the probabilities that a curve gives its margins."""
+    shares = memberships(predictions.margins, curve)
+    return predictions._replace(probabilities=shares / shares.sum(axis=1, keepdims=True))
+
+
+def memberships(margins: np.ndarray, curve: list[float]) -> np.ndarray:
+    """Each class's probability from its own margin alone."""
     slope, intercept = curve
-    logits = slope * predictions.margins + intercept
+    logits = slope * margins + intercept
     if logits.shape[1] == 2:
         logits[:, 0] = -logits[:, 1]
-    shares = expit(logits.clip(-700, None))  # so that a row never adds up to nothing
-    return predictions._replace(probabilities=shares / shares.sum(axis=1, keepdims=True))
+    return expit(logits.clip(-700, None))  # so that a row never adds up to nothing

@@ -8,7 +8,8 @@ import pandas as pd
 
 def by_class(truth: Any, predicted: Any) -> pd.DataFrame:
     """Precision, recall and support for each label that is true or predicted. 0 / 0 is NaN."""
-    truth, predicted = pd.Series(np.asarray(truth)), pd.Series(np.asarray(predicted))
+    labels = pd.Series(np.concatenate([truth, predicted]))  # of one type, so that they line up
+    truth, predicted = labels[: len(truth)], labels[len(truth) :].reset_index(drop=True)
     counts = pd.DataFrame({
         "hits": truth[truth == predicted].value_counts(),
         "predicted": predicted.value_counts(),

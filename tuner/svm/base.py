@@ -77,6 +77,10 @@ class KernelMachine(BaseEstimator):
     cache_size: float
     dual_coef_: np.ndarray
 
+    @property
+    def is_one_against_rest(self) -> bool:
+        return False
+
     def set_params(self, **params: Any) -> Self:
         """Set parameters. ``kernel__sigma`` also reaches a default or named kernel."""
         if any(name.startswith("kernel__") for name in params):
@@ -138,9 +142,11 @@ class KernelMachine(BaseEstimator):
 
     @property
     def coef_(self) -> np.ndarray:
-        """With the linear kernel: each feature's weight, for each pair of classes."""
+        """With the linear kernel: each feature's weight, for each pair of classes or each class."""
         if not isinstance(self.kernel_, Linear):
             raise AttributeError("coef_ is only available with the linear kernel")
+        if self.is_one_against_rest:
+            return self.dual_coef_ @ self.support_vectors_
         counts = self._stored_pairs()[2]
         sides = [
             slice(end - count, end) for end, count in zip(counts.cumsum(), counts, strict=True)
@@ -179,14 +185,19 @@ class KernelMachine(BaseEstimator):
         # The compiled loops check no bounds, and a stored model may have been damaged.
         n, d, total, centre = len(counts), X.shape[1], counts.sum(), np.array(self.centre_, float)
         shapes = [a.shape for a in (self.support_vectors_, betas, biases, counts, centre)]
-        expected = [(total, d), (n - 1, total), (n * (n - 1) // 2,), (n,), (d,)]
+        n_lines, n_biases = (n, n) if self.is_one_against_rest else (n - 1, n * (n - 1) // 2)
+        expected = [(total, d), (n_lines, total), (n_biases,), (n,), (d,)]
         if shapes != expected or counts.min() < 0:
             raise InputError("the model is damaged: its arrays do not fit together")
         shift, unit = float(self.kernel_shift_), float(self.kernel_unit_)
         gram = Gram(self.kernel_, shift, unit, KernelTable(self.kernel_))
         points = Points(Rows.of(self.support_vectors_), centre)
         machine = solver.Machine(
-            np.ascontiguousarray(betas * gram.unit), biases.astype(float), counts, True
+            np.ascontiguousarray(betas * gram.unit),
+            biases.astype(float),
+            counts,
+            True,
+            self.is_one_against_rest,
         )
         starts, budget = np.concatenate([[0], np.cumsum(counts)]), self.limits().max_values
         step = max(1, _VALUES_AT_ONCE // max(d, n))

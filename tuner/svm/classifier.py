@@ -18,7 +18,7 @@ from tuner.svm.tables import KernelTable
 
 
 class KernelSVC(ClassifierMixin, KernelMachine):
-    """A support vector classifier for any kernel, one class against one.
+    """A support vector classifier for any kernel.
 
     Parameters
     ----------
@@ -33,6 +33,9 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         The most solver steps for one pair of classes. Reaching it gives a `ConvergenceWarning`.
     cache_size : float
         The most memory for kernel values, in MB, in fitting and in prediction.
+    multi_class : "ovo" or "ovr"
+        A machine for each pair of classes, as in SVC, or one for each class against the rest. With
+        "ovr", `dual_coef_`, `intercept_` and the decisions have an entry for each class.
     decision_function_shape : "ovr" or "ovo"
         As in scikit-learn's SVC.
 
@@ -44,6 +47,8 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         A copy of the kernel as it was fitted.
     """
 
+    multi_class = "ovo"  # for stored models that lack it
+
     def __init__(
         self,
         kernel: KernelFunction | str | None = None,
@@ -53,6 +58,7 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         tol: float = 1e-3,
         max_iter: int = 10_000_000,
         cache_size: float = 256,
+        multi_class: str = "ovo",
         decision_function_shape: str = "ovr",
     ) -> None:
         self.kernel = kernel
@@ -61,6 +67,7 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         self.tol = tol
         self.max_iter = max_iter
         self.cache_size = cache_size
+        self.multi_class = multi_class
         self.decision_function_shape = decision_function_shape
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -82,11 +89,18 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         limits, gram = self.limits(), Gram.suited_to(as_kernel(self.kernel), points, table)
         if self.decision_function_shape not in ("ovr", "ovo"):
             raise InputError("decision_function_shape must be 'ovr' or 'ovo'")
+        if self.multi_class not in ("ovo", "ovr"):
+            raise InputError(f"multi_class must be 'ovo' or 'ovr', not {self.multi_class!r}")
+        if (self.multi_class, self.decision_function_shape) == ("ovr", "ovo"):
+            raise InputError("with multi_class='ovr' there are no decisions by pair")
         costs = float(self.C) * targets.weights
         if self.class_weight is not None:
             counts = np.diff(targets.starts)
             costs *= np.repeat(self._class_factors(targets.values, counts), counts)
-        machine = solver.train(gram, solver.DualProblem(points, targets.starts, costs), limits)
+        # Of two classes, one against the rest is the one pair.
+        is_against_rest = self.multi_class == "ovr" and len(targets.values) > 2
+        train = solver.train_against_rest if is_against_rest else solver.train
+        machine = train(gram, solver.DualProblem(points, targets.starts, costs), limits)
         return Solution(gram, points, targets.starts, machine, limits.max_values)
 
     def _class_factors(self, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -117,6 +131,11 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         votes.smooth_accuracy(cls().fit(X, y).margins(X), y, np.ones(2))
 
     @property
+    def is_one_against_rest(self) -> bool:
+        """Of the fitted model."""
+        return hasattr(self, "classes_") and len(self.dual_coef_) == len(self.classes_)
+
+    @property
     def _sign(self) -> int:
         """With two classes, scikit-learn's signs are the opposite of LIBSVM's."""
         return -1 if len(self.classes_) == 2 else 1
@@ -125,7 +144,7 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         return self.dual_coef_ * self._sign, self.intercept_ * self._sign, self.n_support_
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class that wins the most pairs. A tie goes to the first, as in LIBSVM."""
+        """The class of the most pairs won, or of the greatest decision. Ties go to the first."""
         winners = [block[votes.VOTES].argmax(axis=0) for block in self._decide(X)]
         return self.classes_[np.concatenate(winners)]
 
@@ -134,6 +153,8 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         check_is_fitted(self)
         if len(self.classes_) == 2:
             return self.margins(X)[:, 1]
+        if self.is_one_against_rest:
+            return self.margins(X)
         if self.decision_function_shape == "ovo":
             return np.hstack(list(self._decide(X, by_pair=True))).T
         # Votes, with ties broken by a confidence squeezed into (-1/3, 1/3).
@@ -141,7 +162,7 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         return np.hstack(blocks).T
 
     def margins(self, X: Any) -> np.ndarray:
-        """Each class's decision against its strongest rival, shape (n_samples, n_classes)."""
+        """Each class's decision against its best rival or the rest: (n_samples, n_classes)."""
         return np.hstack([block[votes.MARGIN].copy() for block in self._decide(X)]).T.copy()
 
     def predict_all(self, X: Any) -> Predictions:

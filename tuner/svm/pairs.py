@@ -32,6 +32,8 @@ OPEN, SOLVED, CAPPED = range(3)
 ALL_SOLVED, SOME_CAPPED = -1, -2
 #: Columns of the `progress` array, which has a row per pair.
 FIRST, SECOND, STATUS, STEPS = range(4)
+#: In the place of the second class: all classes but the first.
+REST = -1
 
 WHOLE_PAIR = 384  # up to this size, a pair is one working set
 _NEWCOMERS = 32  # rows at a bound taken into each working set, per direction, at the least
@@ -251,7 +253,8 @@ def advance(
     """Work on the open pairs. Until all are finished, returns how many rows Python must fill.
 
     `state` holds the betas and the residuals, each laid out as LIBSVM's coefficients: for the pair
-    a < b, class a's are in row b - 1 and class b's in row a.
+    a < b, class a's are in row b - 1 and class b's in row a. Class a against the rest has all
+    of its own in row a.
     """
     starts, costs, targets, epsilon = goals
     cache, ledger, is_one_block, rows, panels, formula = kernel
@@ -271,12 +274,14 @@ def advance(
             continue
         a, b = progress[p, FIRST], progress[p, SECOND]
         start_a, start_b = starts[a], starts[b]
-        size_a, size_b = starts[a + 1] - start_a, starts[b + 1] - start_b
+        size_a, size_b, line_a = starts[a + 1] - start_a, starts[b + 1] - start_b, b - 1
+        if b == REST:  # one run of rows, with both signs in it
+            start_a, start_b, size_a, size_b, line_a = 0, 0, len(costs), 0, a
         size = size_a + size_b
         is_new = progress[p, STEPS] == 0
         for t in range(size):
-            in_a = t < size_a
-            row, line = (start_a + t, b - 1) if in_a else (start_b + t - size_a, a)
+            row, line = (start_a + t, line_a) if t < size_a else (start_b + t - size_a, a)
+            in_a = starts[a] <= row < starts[a + 1]
             beta[t] = 0.0 if is_new else state[0, line, row]
             goal = targets[row] if len(targets) else 1.0 if in_a else -1.0
             residual[t] = goal if is_new else state[1, line, row]
@@ -331,7 +336,7 @@ def advance(
             effort += n_changed * size
 
         for t in range(size):
-            row, line = (start_a + t, b - 1) if t < size_a else (start_b + t - size_a, a)
+            row, line = (start_a + t, line_a) if t < size_a else (start_b + t - size_a, a)
             state[0, line, row], state[1, line, row] = beta[t], residual[t]
         if progress[p, STATUS] == OPEN:
             return n_missing

@@ -37,6 +37,13 @@ class FoldFit(NamedTuple):
         tallies = solver.decide(gram, points, starts, machine, queries, max_values)
         return self.model.read_tallies(tallies[..., : len(queries)], self.targets)
 
+    def tie_break(self, margins: np.ndarray, positions: np.ndarray, shares: np.ndarray) -> float:
+        """A smooth accuracy that orders equal scores. `positions` are the true classes', or -1."""
+        if self.solution.machine.is_one_against_rest:  # what counts is the lead over the best other
+            second, first = np.sort(margins, axis=1)[:, -2:].T[..., None]
+            margins = margins - np.where(margins == first, second, first)
+        return float(votes.smooth_accuracy(margins, positions, shares))
+
     def estimator(self, train: Any) -> KernelMachine:
         """The model as if `fit` had been given `train`, from which it takes the columns' names."""
         if hasattr(train, "columns"):
@@ -75,8 +82,3 @@ def _checked(X: Any) -> Rows:
     if not (is_plain and np.isfinite(X.sum())):
         X = dense(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
     return Rows.of(X)
-
-
-def tie_break(predictions: Predictions, positions: np.ndarray, shares: np.ndarray) -> float:
-    """A smooth accuracy that orders equal scores. `positions` are the true classes', or -1."""
-    return float(votes.smooth_accuracy(predictions.margins, positions, shares))

@@ -1,4 +1,4 @@
-"""Train and apply a one-against-one SVM under a memory budget: arrays in, arrays out."""
+"""Train and apply an SVM under a memory budget: arrays in, arrays out."""
 
 from functools import lru_cache
 from itertools import combinations, pairwise
@@ -20,12 +20,16 @@ _PREDICTION_BLOCK = 2**18  # kernel values
 
 
 class Machine(NamedTuple):
-    """A trained SVM. `betas` (classes - 1, rows) and `biases` (pairs) are in LIBSVM's order."""
+    """A trained SVM. `betas` (classes - 1, rows) and `biases` (pairs) are in LIBSVM's order.
+
+    With one class against the rest, both have an entry for each class.
+    """
 
     betas: np.ndarray
     biases: np.ndarray
     steps: np.ndarray
     converged: bool
+    is_one_against_rest: bool = False
 
 
 @lru_cache(maxsize=8)
@@ -40,8 +44,7 @@ def train(gram: Gram, problem: DualProblem, limits: Limits) -> Machine:
     starts, n_rows = problem.starts, len(problem.costs)
     n_classes = len(starts) - 1
     progress = _all_pairs(n_classes).copy()
-    if gram.unit != 1:
-        problem = problem._replace(costs=problem.costs * gram.unit)
+    problem = _in_units(problem, gram)
     groups = _class_groups(starts) if n_rows > 2 * _GROUP_ROWS else []
     if len(groups) <= 2:
         return _solve(gram, problem, progress, limits, np.zeros((2, n_classes - 1, n_rows)))
@@ -58,6 +61,20 @@ def train(gram: Gram, problem: DualProblem, limits: Limits) -> Machine:
         biases[todo], progress[todo] = found.biases, part
     converged = pairs.CAPPED not in progress[:, pairs.STATUS]
     return Machine(betas, biases, progress[:, pairs.STEPS], converged)
+
+
+def train_against_rest(gram: Gram, problem: DualProblem, limits: Limits) -> Machine:
+    """Solve each class against all others. They share one cache of kernel rows."""
+    n_classes = len(problem.starts) - 1
+    progress = np.zeros((n_classes, 4), np.int64)
+    progress[:, pairs.FIRST], progress[:, pairs.SECOND] = np.arange(n_classes), pairs.REST
+    state = np.zeros((2, n_classes, len(problem.costs)))
+    machine = _solve(gram, _in_units(problem, gram), progress, limits, state)
+    return machine._replace(is_one_against_rest=True)
+
+
+def _in_units(problem: DualProblem, gram: Gram) -> DualProblem:
+    return problem if gram.unit == 1 else problem._replace(costs=problem.costs * gram.unit)
 
 
 def _class_groups(starts: np.ndarray) -> list[slice]:
@@ -155,7 +172,10 @@ def decide(
     *,
     by_pair: bool = False,
 ) -> np.ndarray:
-    """The tallies (3, classes, padded queries) of `votes.tally`, or the decisions of each pair."""
+    """The tallies (3, classes, padded queries) of `votes.tally`, or the decisions of each pair.
+
+    With one class against the rest, each of the three tallies is that class's decision.
+    """
     support, support_starts = np.empty(len(points), np.int64), np.empty_like(starts)
     support = support[: votes.find_support(machine.betas, starts, support, support_starts)]
     n_support, n_columns = len(support), padded(len(queries))
@@ -169,6 +189,10 @@ def decide(
         width = min(step, n_columns - first)
         block = kernel_memory(n_support * width).reshape(n_support, width)
         gram.fill(block, np.arange(n_support), points, support, queries.part(first, width))
+        if machine.is_one_against_rest:
+            own = machine.betas[:, support] @ block + machine.biases[:, None]
+            tallies[..., first : first + width] = own
+            continue
         votes.tally(
             block, support, support_starts, machine.betas, machine.biases,
             first, tallies, decisions, *scratch,

@@ -14,7 +14,7 @@ from tuner.scoring.predictions import Predictions, positions_in
 from tuner.space import Params
 from tuner.svm import KernelSVC, KernelSVR
 from tuner.svm.base import KernelMachine
-from tuner.svm.prepared import PreparedFold, tie_break
+from tuner.svm.prepared import PreparedFold
 from tuner.svm.tables import KernelTable
 from tuner.validation.components import LeadingComponents
 from tuner.validation.folds import Folds
@@ -92,7 +92,7 @@ class FoldFitter:
         seconds, predictions = time.perf_counter() - start, fit.predictions()
         smooth = 0.0
         if predictions.classes is not None:
-            smooth = tie_break(predictions, *self._truth(fold, predictions.classes))
+            smooth = fit.tie_break(predictions.margins, *self._truth(fold, predictions.classes))
         return FoldModel(
             fit.estimator, start, seconds, predictions, smooth, fit.cap_message, fit.n_support
         )

@@ -121,10 +121,12 @@ def _within_components(objective: CrossValidation) -> tuple[Space, list[str]]:
 
 def _component_limit(folds: Folds, depth: int) -> int:
     """For a PCA that follows `depth` steps."""
-    limit = min(len(train) for train, _ in folds.splits)
-    if depth <= folds.n_shared:  # otherwise the number of columns depends on the candidate
+    if depth <= folds.n_shared:  # otherwise the shape depends on the candidate
         with suppress(Exception):  # the trials will report a failing step
-            for fold in range(len(folds.splits)):
-                rows = folds.after(fold, {}, depth).train if depth else folds.X
-                limit = min(limit, np.shape(rows)[1])
-    return limit
+            if depth:
+                shapes = [
+                    np.shape(folds.after(n, {}, depth).train) for n in range(len(folds.splits))
+                ]
+                return int(np.min(shapes))
+            return min(np.shape(folds.X)[1], *(len(train) for train, _ in folds.splits))
+    return min(len(train) for train, _ in folds.splits)
