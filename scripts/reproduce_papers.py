@@ -26,7 +26,6 @@ STEPS = (
     pca_methods.eigenfaces,
     pca_methods.block_pca,
     pca_methods.mirror_pca,
-    kernel_svm.strangers,
 )
 
 

@@ -8,7 +8,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 
 from papers.common import Experiment, Split, band, plot, spread
-from tuner import AdaptiveGASearchCV, KernelSVC, load_model, load_space, search
+from tuner import AdaptiveGASearchCV, KernelSVC, load_space
 from tuner.faces import Eigenfaces
 from tuner.kernels import Gaussian, ImprovedGaussian
 from tuner.preprocessing import RangeScaler
@@ -153,30 +153,4 @@ def genetic_searches(experiment: Experiment) -> None:
     )
     experiment.table(
         "f-kernels", ["Protocol", "People", "Improved", "Gaussian", "Difference"], summary
-    )
-
-
-def strangers(experiment: Experiment) -> None:
-    """Beyond the papers: ten people left out as strangers"""
-    thresholds, shares = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95), []
-    for seed in range(min(5, experiment.repeats)):
-        people = np.random.default_rng(seed).permutation(40)
-        with experiment.photos(people[:30]) as folder:
-            search(
-                folder / "photos", train_per_class=5, seed=seed, out=folder / "run", report=False
-            )
-            model = load_model(folder / "run")
-        known, unknown = (
-            model.predict_proba(np.concatenate(images)).max(axis=1)
-            for images in (experiment.images[people[:30], 5:], experiment.images[people[30:]])
-        )
-        shares.append([[100 * np.mean(sure < t) for sure in (unknown, known)] for t in thresholds])
-    rows = [
-        [t, *map(spread, part)]
-        for t, part in zip(thresholds, np.transpose(shares, (1, 2, 0)), strict=True)
-    ]
-    experiment.table(
-        "strangers",
-        ["--min-confidence", "Strangers turned away, %", "Known faces turned away, %"],
-        rows,
     )
