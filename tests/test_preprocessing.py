@@ -47,3 +47,12 @@ def test_table_encoder_imputes_and_encodes_by_name():
     )
     rows = TableEncoder("none").fit(train).transform(later)
     assert rows.tolist() == [[2, 0, 0, 1], [4, 0, 0, 0], [5, 1, 0, 0], [6, 0, 0, 1]]
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (12, 30)])
+def test_whitening_is_scikit_learns(shape):
+    X = np.random.default_rng(0).normal(size=shape)
+    ours, theirs = PrincipalComponents(5, whitening=1), PCA(5, whiten=True, svd_solver="full")
+    assert ours.fit_transform(X) == pytest.approx(theirs.fit_transform(X))
+    assert ours.transform(X + 1) == pytest.approx(theirs.transform(X + 1))
+    assert ours.inverse_transform(X[:, :5]) == pytest.approx(theirs.inverse_transform(X[:, :5]))

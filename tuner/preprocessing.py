@@ -74,6 +74,12 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     It gives what scikit-learn's ``PCA(svd_solver="full")`` gives, signs included, and on images
     does so many times sooner. Components beyond the data's rank are zero.
 
+    Parameters
+    ----------
+    n_components : int, optional
+    whitening : float
+        Divide each score by this power of its standard deviation: 1 makes them all vary alike.
+
     Attributes
     ----------
     mean_ : shape (n_features,)
@@ -81,8 +87,11 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     explained_variance_ : shape (n_components,)
     """
 
-    def __init__(self, n_components: int | None = None) -> None:
+    whitening = 0.0  # for stored models that lack it
+
+    def __init__(self, n_components: int | None = None, whitening: float = 0.0) -> None:
         self.n_components = n_components
+        self.whitening = whitening
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.fit_transform(X)
@@ -110,17 +119,27 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         self.components_ = components
         self.explained_variance_ = values / max(1, len(X) - 1)
         # For wide data the eigenvectors are the scores already, up to their scale.
-        return np.ascontiguousarray(vectors.T * (signs * values)) if is_wide else self._scores(X)
+        if is_wide:
+            return np.ascontiguousarray(vectors.T * (signs * values / self._divisors))
+        return self._scores(X)
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return self._scores(validate_data(self, X, dtype=_FLOATS, reset=False))
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        scores, axes = np.empty((len(X), len(self.components_))), self.components_.T
+        scores, axes = (
+            np.empty((len(X), len(self.components_))),
+            self.components_.T / self._divisors,
+        )
         for rows, block in self._centred_blocks(X):
             scores[rows] = block @ axes.astype(block.dtype, copy=False)
         return scores
+
+    @property
+    def _divisors(self) -> np.ndarray:
+        variances = self.explained_variance_
+        return np.where(variances > 0, variances, 1) ** (self.whitening / 2)
 
     def _centred_blocks(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """Without a copy of the whole. Rows of single precision stay so, unless they are wide."""
@@ -132,7 +151,7 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         return len(self.components_)
 
     def inverse_transform(self, scores: np.ndarray) -> np.ndarray:
-        return scores @ self.components_ + self.mean_
+        return scores * self._divisors @ self.components_ + self.mean_
 
 
 class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

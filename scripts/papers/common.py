@@ -1,15 +1,12 @@
 """ORL by person and image number, and how results are written."""
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image
 
 from tuner import InputError
 from tuner.data import Dataset
@@ -50,18 +47,6 @@ class Experiment:
         """Images 1 to 5 against 6 to 10, for random sets of 20 people."""
         draws = (np.random.default_rng(seed).permutation(40)[:20] for seed in range(self.repeats))
         return [self.split(sorted(people)) for people in draws]
-
-    @contextmanager
-    def photos(self, people: Sequence[int]) -> Iterator[Path]:
-        """A temporary folder, in which `photos` has a subfolder for each of some people."""
-        with tempfile.TemporaryDirectory() as scratch:
-            for person in people:
-                (folder := Path(scratch, "photos", f"s{person + 1}")).mkdir(parents=True)
-                for number, image in enumerate(self.images[person], 1):
-                    Image.fromarray(np.rint(255 * image).astype(np.uint8)).save(
-                        folder / f"{number}.pgm"
-                    )
-            yield Path(scratch)
 
     def table(self, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         lines = [header, ["---"] * len(header), *rows]
