@@ -73,6 +73,9 @@ class TunedModel(Pipeline):
         predictions = joined([self._predict_block(X[start : start + step]) for start in starts])
         if hasattr(self, "calibration_"):
             predictions = calibrated(predictions, self.calibration_)
+            if getattr(self.steps[-1][1], "is_one_against_rest", False):
+                table = memberships(predictions.margins, self.calibration_)
+                predictions = predictions._replace(memberships=table)
         predictions = self.rule.apply(predictions) if self.rule else predictions
         return predictions._replace(source=(self, X))
 
@@ -82,17 +85,13 @@ class TunedModel(Pipeline):
             X = step.transform(X) if hasattr(step, "transform") else X
         return predictions_of(last, X, EVERYTHING)
 
-    def memberships(self, predictions: Predictions) -> np.ndarray | None:
-        """Each class's probability by itself, if each was learnt against the rest.
-
-        They need not add up to 1, so all are low for a row that is like no class.
-        """
-        last = self.steps[-1][1]
-        if hasattr(last, "memberships"):  # a blend
-            return last.memberships(predictions.source[1])
-        if getattr(last, "is_one_against_rest", False) and hasattr(self, "calibration_"):
-            return memberships(predictions.margins, self.calibration_)
-        return None
+    def confidence(self, predictions: Predictions) -> np.ndarray:
+        """Of each predicted class. Without a rule, as in format 1, it is just its probability."""
+        table = predictions.memberships
+        if table is None and self.rule is not None:
+            return self.rule.confidence(predictions)
+        table = predictions.probabilities if table is None else table
+        return table[np.arange(len(table)), positions_in(predictions.classes, predictions.labels)]
 
     def columns_for(self, predictions: Predictions) -> dict[str, Any]:
         """`prediction`, with the probabilities and any `confidence`, or with a 90% interval."""
@@ -100,9 +99,8 @@ class TunedModel(Pipeline):
         if predictions.probabilities is not None:
             names = [f"probability_{label}" for label in predictions.classes]
             columns |= dict(zip(names, predictions.probabilities.T, strict=True))
-        if (table := self.memberships(predictions)) is not None:
-            chosen = positions_in(predictions.classes, predictions.labels)
-            columns["confidence"] = table[np.arange(len(chosen)), chosen]
+        if predictions.memberships is not None:
+            columns["confidence"] = self.confidence(predictions)
         if hasattr(self, "bands_"):
             low, high = residuals.interval(self.bands_, predictions.labels)
             columns |= {"prediction_low": low, "prediction_high": high}

@@ -1,7 +1,6 @@
 """The transformers of a search's pipeline. Each stores plain arrays, so saved models last."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +13,11 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils.sparsefuncs import mean_variance_axis
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tuner import stopping
-from tuner.cells import text_of
-from tuner.errors import InputError, listing
+from tuner.columns import as_table, commonest, numbers_in, positions_of, text_columns
+from tuner.errors import InputError
 
 SCALINGS = ("balanced", "standard", "minmax", "none")
 MAX_CATEGORIES = 500  # per text column; rarer values are treated as unseen
@@ -138,8 +137,9 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
 
     @property
     def _divisors(self) -> np.ndarray:
-        variances = self.explained_variance_
-        return np.where(variances > 0, variances, 1) ** (self.whitening / 2)
+        # What is left of single precision's rounding must not be magnified.
+        floor = 1e-6 * self.explained_variance_[0] or 1.0
+        return np.maximum(self.explained_variance_, floor) ** (self.whitening / 2)
 
     def _centred_blocks(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """Without a copy of the whole. Rows of single precision stay so, unless they are wide."""
@@ -225,60 +225,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             for name, values in self.categories_.items()
         ]
         return np.hstack([numbers, *indicators]) if indicators else np.ascontiguousarray(numbers)
-
-
-def as_table(X: Any, wanted: list[str] | None = None) -> pd.DataFrame:
-    """A DataFrame with names of text, and if given, with the `wanted` columns in their order."""
-    table = (
-        X if isinstance(X, pd.DataFrame) else pd.DataFrame(check_array(X, ensure_all_finite=False))
-    )
-    names = list(map(str, table.columns.tolist()))
-    missing = [] if wanted is None or names == wanted else sorted(set(wanted) - set(names))
-    if wanted and missing and isinstance(table.columns, pd.RangeIndex):  # no names: go by position
-        if len(names) != len(wanted):
-            raise InputError(
-                f"X has {len(names)} features, but the model is expecting {len(wanted)}"
-            )
-        names = wanted
-    elif missing:
-        raise InputError(f"the data lacks the column {listing(missing)}")
-    table = table if names == table.columns.tolist() else table.set_axis(names, axis=1)
-    return table if wanted in (None, names) else table[wanted]
-
-
-def text_columns(table: pd.DataFrame) -> list[str]:
-    return table.columns[[dtype.kind not in "biuf" for dtype in table.dtypes.tolist()]].tolist()
-
-
-def numbers_in(table: pd.DataFrame, text: Collection[str]) -> np.ndarray:
-    numeric = table.drop(columns=list(text)) if text else table
-    numbers = numeric.to_numpy(dtype=float, na_value=np.nan)
-    if np.isinf(numbers).any():
-        column = numeric.columns[np.isinf(numbers).any(axis=0).argmax()]
-        raise InputError(f"column {column!r} holds an infinite value")
-    return numbers
-
-
-def commonest(column: pd.Series, most: int) -> list[str]:
-    """A column's categories, the commonest first. "" stands for a missing cell."""
-    codes, names = _categories_of(column)
-    counts: Counter[str] = Counter()
-    for name, count in zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True):
-        counts[name] += count
-    return sorted(+counts, key=lambda name: (-counts[name], name))[:most]
-
-
-def _categories_of(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """A code for each cell, and the category that each code stands for."""
-    codes, values = pd.factorize(column)
-    return codes % (len(values) + 1), np.array([*map(text_of, values.tolist()), ""], dtype=object)
-
-
-def positions_of(column: pd.Series, categories: list[str]) -> np.ndarray:
-    """Each cell's position among the categories, or -1."""
-    known = {value: n for n, value in enumerate(categories)}
-    codes, values = _categories_of(column)
-    return np.array([known.get(value, -1) for value in values], dtype=int)[codes]
 
 
 def _offset_and_scale(numbers: np.ndarray, scaling: str) -> tuple[np.ndarray, np.ndarray]:

@@ -27,7 +27,7 @@ def when(is_late: Callable[[], bool]) -> Iterator[None]:
 
 
 def check() -> None:
-    """Raise `KeyboardInterrupt` if this thread's work is no longer wanted."""
+    """Raise `KeyboardInterrupt` if this thread's work is no longer wanted, or `OutOfTime`."""
     flag, is_late = getattr(_local, "flag", None), getattr(_local, "is_late", None)
     if flag is not None and flag.is_set():
         raise KeyboardInterrupt

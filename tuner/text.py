@@ -68,7 +68,7 @@ class TextTable(NamedTuple):
             [(printable(cell), (n, column) in bold) for column, cell in enumerate(row)][first:]
             for n, row in enumerate(self.rows)
         ]
-        names = [printable(row[0]) for row in self.rows] * self.is_grouped
+        names = [printable(row[0]) for row in self.rows] if self.is_grouped else []
         headings = {n: name for n, name in enumerate(names) if not n or name != names[n - 1]}
         headings |= {len(rows) - self.n_footers: ""} if self.n_footers else {}
         header, numeric = list(map(printable, self.header)), [n - first for n in self.numeric]

@@ -81,16 +81,16 @@ def commands(folder: Path, only: list[str] | None) -> None:
         "search orl --train-per-class 5": orl,
         "the same with --space improved_gaussian": [*orl, *plain],
         "search wine with that space and 200 trials": ["search", "wine", *plain, *pair],
-        "compare of 4 such searches": ["compare", "wine", "--repeats", 2, *pair],
-        "the same on digits": ["search", *plain, *pair],
-        "compare of 4 such searches ": ["compare", "digits", "--repeats", 2, *pair],
+        "compare of 4 such searches on wine": ["compare", "wine", "--repeats", 2, *pair],
+        "search digits with that space and 200 trials": ["search", *plain, *pair],
+        "compare of 4 such searches on digits": ["compare", "digits", "--repeats", 2, *pair],
     }
     header("Command", "Seconds", "Peak MB", "Of which the report, s")
     for label, arguments in cases.items():
         if only and label not in only:
             continue
         middle = sorted(tuner(*arguments) for _ in range(3))[1]
-        row(label.strip(), *middle[:3])
+        row(label, *middle[:3])
     if not only:
         row("compare", *tuner("compare")[:2], "")
 

@@ -43,7 +43,7 @@ def loop(folder: Path, only: list[str] | None) -> None:
     header(
         "Trials", "aga, µs each", "Optuna's random sampler", "aga with a log", "Resuming, s in all"
     )
-    for count in (1_000, 10_000, 100_000):
+    for count in (1_000, 10_000, 30_000):
         in_memory, _ = quickest(optimize, _bowl, _FOUR, n_trials=count)
         peer = 1e6 * quickest(random_sampler, count)[0] / count
         with tempfile.TemporaryDirectory() as out:

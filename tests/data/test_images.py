@@ -127,3 +127,10 @@ def test_further_pages_are_noticed(tmp_path):
     assert save_two_classes(tmp_path, save).notes == (
         "read only the first page or frame of 1 image(s): 'a/2.tif'",
     )
+
+
+def test_a_cameras_name_in_a_flat_folder_is_passed_over(tmp_path):
+    for name in ("IMG_0001", "ann_1", "ann_2", "bob_1", "bob_2"):
+        grey().save(tmp_path / f"{name}.png")
+    data = load_data(tmp_path)
+    assert data.y.tolist() == ["ann", "ann", "bob", "bob"] and "IMG_0001" in data.notes[1]

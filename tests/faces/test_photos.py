@@ -130,7 +130,7 @@ def test_copies_are_mirrored_and_shifted_and_bounded():
     X, y = faces.ImageCopies().fit_resample(images, list("abc"))
     assert "".join(y) == "abc" * 4 and (X[3:6] == images[:, :, ::-1]).all()
     assert (X[6:9, 1:, 1:] == images[:, :-1, :-1]).all()
-    assert len(faces.ImageCopies(most_images=7).fit_resample(images, list("abc"))[0]) == 6
+    assert len(faces.ImageCopies(most_images=7).fit_resample(images, list("abc"))[0]) == 7
 
 
 def test_patterns_count_the_changes_round_the_circle():
@@ -141,3 +141,17 @@ def test_patterns_count_the_changes_round_the_circle():
     codes = _patterns(images, 1)[:, 1, 1]
     assert ((codes < 58) == is_uniform).all()
     assert len(set(codes[is_uniform])) == len(np.unique(bits[is_uniform], axis=0))
+
+
+def test_a_blend_turns_strangers_away_too(tmp_path, draw_people):
+    draw_people(tmp_path / "all", people=8)
+    shutil.copytree(tmp_path / "all", tmp_path / "known", ignore=shutil.ignore_patterns("p7"))
+    search(tmp_path / "known", trials=12, ensemble=4, out=tmp_path / "run", report=False)
+    table = predict(tmp_path / "run", tmp_path / "all", min_confidence=0.5)
+    assert table["prediction"].isna().tolist() == [False] * 42 + [True] * 6
+    assert "'p7', unknown to the model" in table.attrs["notes"][0]
+
+
+def test_going_on_keeps_the_way_of_reading(album, run):
+    whole = run(album[0] / "photos", "whole", find_faces=False, trials=1)
+    assert run(album[0] / "photos", from_=whole["run"], trials=1)["n_features"] == 114 * 128

@@ -11,7 +11,7 @@ from tuner.report import read_run, write_report
 from tuner.study.folder import FORMAT
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-DATA = {"images": "format-1/portraits"}
+DATA = dict.fromkeys(["images", "texture"], "format-1/portraits")
 RUNS = sorted(path.parent.relative_to(FIXTURES) for path in FIXTURES.glob("*/*/result.json"))
 
 

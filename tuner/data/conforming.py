@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tuner.cells import is_number
+from tuner.cell_text import is_number
 from tuner.data import dates
 from tuner.data.guessing import is_identifier_name
 from tuner.data.labels import positions_among

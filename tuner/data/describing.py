@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tuner.cells import MISSING, is_word, meaning
+from tuner.cell_text import MISSING, is_word, meaning
 from tuner.data import dates
 from tuner.data.formats.header import TARGET_NAMES
 from tuner.data.guessing import Guess, guess, is_identifier_name
@@ -40,7 +40,9 @@ _GUESS_NOTES = {
 }
 
 
-COLUMN_OPTIONS = ("target", "groups", "time", "drop", "id", "numeric", "categorical")
+#: The options that name one column, and those that name any number.
+ONE_COLUMN, MANY_COLUMNS = ("target", "groups", "time"), ("drop", "id", "numeric", "categorical")
+COLUMN_OPTIONS = (*ONE_COLUMN, *MANY_COLUMNS)
 
 
 class IfPresent(str):

@@ -63,10 +63,16 @@ def _view(photo: Image.Image, y: float, x: float, shape: tuple[int, int], scale:
     """The part around a point, at `scale` of the photo's pixels to one. Outside is black."""
     height, width = shape
     box = np.array([x, y, x, y]) + scale / 2 * np.array([-width, -height, width, height])
-    left, top = np.floor(box[:2]).astype(int).tolist()
-    part = photo.crop((left, top, math.ceil(box[2]), math.ceil(box[3])))
-    inner: Any = tuple(box - [left, top, left, top])
-    return part.resize((width, height), Image.Resampling.BILINEAR, inner, reducing_gap=2)
+    # Only what lies in the photo is resized: a padded copy of a large one would be larger still.
+    start = np.ceil(np.maximum(-box[:2], 0) / scale).astype(int)
+    end = np.minimum((photo.size - box[:2]) / scale + 1e-6, [width, height]).astype(int)
+    view = Image.new("L", (width, height))
+    if (end > start).all():
+        inner: Any = np.clip([*box[:2] + scale * start, *box[:2] + scale * end], 0, photo.size * 2)
+        size: Any = tuple((end - start).tolist())
+        part = photo.resize(size, Image.Resampling.BILINEAR, tuple(inner), reducing_gap=2)
+        view.paste(part, tuple(start.tolist()))
+    return view
 
 
 @cache

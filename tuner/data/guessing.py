@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from tuner.cells import MISSING
+from tuner.cell_text import MISSING
 from tuner.data import dates
 from tuner.data.raw import Cells
 from tuner.data.schema import CATEGORY, DATE, FEATURE, IDENTIFIER, NUMBER, UNUSED

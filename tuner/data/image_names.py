@@ -22,10 +22,12 @@ def labels_of(paths: Sequence[Path]) -> list[str | None]:
     known = Image.registered_extensions()
     stems = [path.stem if path.suffix.lower() in known else path.name for path in paths]
     for pattern in _PATTERNS:
-        matches = [re.fullmatch(pattern, stem) for stem in stems]
-        labels: list[Any] = [m[1] for m in matches if m and not _CAMERA_NAME.fullmatch(m[1])]
-        if len(labels) == len(paths) and 1 < len(set(labels)) <= 0.75 * len(paths):
-            return labels
+        matches: list[Any] = [re.fullmatch(pattern, stem) for stem in stems]
+        if all(matches):
+            labels = [None if _CAMERA_NAME.fullmatch(match[1]) else match[1] for match in matches]
+            named = [label for label in labels if label]
+            if 2 * len(named) > len(paths) and 1 < len(set(named)) <= 0.75 * len(named):
+                return labels
     return [None] * len(paths)
 
 

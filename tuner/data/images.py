@@ -18,11 +18,12 @@ from tuner.data import face_finder
 from tuner.data.limits import MAX_PHOTO_PIXELS, check_size
 from tuner.data.schema import ImageRules
 from tuner.errors import InputError, listing
+from tuner.thinning import thinned
 
 LONGEST_SIDE = 128  # larger images are scaled down to this
 NO_FACE, BLANK = "no face was found", "the image is blank"
 _SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
-_SAMPLE = 15  # images, to judge whether they show faces
+_SAMPLE = 15  # images at most, to judge whether they show faces
 _FACE_IN_A_CROP = 0.6  # of the image's side, at the least
 _FLAT = 1.5 / 255  # a blank image's pixels differ by no more
 _MOST_THREADS = 4
@@ -89,12 +90,13 @@ def read_for_training(
         faces = face_finder.find_faces(photo)
         return faces[0].size / math.sqrt(photo.width * photo.height) if faces else 0
 
-    shares = np.array(_each(face_share, paths[:: -(-len(paths) // _SAMPLE)], is_slow=True))
+    shares = np.array(_each(face_share, thinned(paths, _SAMPLE), is_slow=True))
     are_faces = bool(finds_faces or np.mean(shares > 0) >= 0.5)
     if finds_faces is None:
         finds_faces = are_faces and bool(np.median(shares[shares > 0]) < _FACE_IN_A_CROP)
     rules = replace(rules, are_faces=are_faces, finds_faces=finds_faces, may_be_blank=not are_faces)
     pictures = read(paths, face_finder.CROP_SHAPE if finds_faces else _common_shape(paths), rules)
+    # A blank is never a face. It may be another class, but only if training has shown one.
     has_blanks = rules.may_be_blank and bool((np.ptp(pictures.X, axis=(1, 2)) <= _FLAT).any())
     return pictures, replace(rules, may_be_blank=has_blanks)
 
@@ -121,21 +123,25 @@ def _float_white(paths: Sequence[Path]) -> float | None:
 
     def peak_of(path: Path) -> float:
         with _opened(path) as image:
-            if image.mode != "F":
-                return math.nan
-            values = np.asarray(image)
-            return float(values[np.isfinite(values)].max(initial=0))
+            return _peak(np.asarray(image)) if image.mode == "F" else math.nan
 
     peak = float(np.fmax.reduce(_each(peak_of, paths, is_slow=False)))
-    usual = max(white for white in (1, 255, 65535) if white == 1 or white <= 2 * peak)
-    return None if math.isnan(peak) else max(peak, usual)
+    return None if math.isnan(peak) else _white_for(peak)
+
+
+def _white_for(peak: float) -> float:
+    """One of the usual scales, if the brightest pixel is in its upper half."""
+    return max([1, peak, *(white for white in (255, 65535) if white <= 2 * peak)])
+
+
+def _peak(values: np.ndarray) -> float:
+    return float(values[np.isfinite(values)].max(initial=0))
 
 
 def read(paths: Sequence[Path], shape: Sequence[int], rules: ImageRules) -> Pictures:
     """Upright grey images in [0, 1]: each one's largest face, or all of it, at `shape`."""
     height, width = shape
     check_size(len(paths), height * width)
-    rules = replace(rules, float_white=rules.float_white or _float_white(paths))
 
     def read_one(path: Path) -> tuple[Any, str, bool]:
         with _opened(path) as image:
@@ -168,9 +174,8 @@ def read(paths: Sequence[Path], shape: Sequence[int], rules: ImageRules) -> Pict
         ),
         (np.array(have_pages), "read only the first page or frame of {} image(s): {}"),
     ):
-        pictures.notes.extend(
-            [note.format(is_meant.sum(), listing(names[is_meant], 4))] * bool(is_meant.any())
-        )
+        if is_meant.any():
+            pictures.notes.append(note.format(is_meant.sum(), listing(names[is_meant], 4)))
     return pictures
 
 
@@ -178,8 +183,10 @@ def _upright_grey(image: Image.Image, rules: ImageRules) -> tuple[Image.Image, f
     """One channel, and the value that stands for white."""
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith(("I", "F")):  # converting these to 8 bits would clip them
-        white = rules.float_white or 1 if image.mode == "F" else 65535
-        return Image.fromarray(np.asarray(image, dtype=np.float32)), white
+        values, white = np.asarray(image, dtype=np.float32), 65535.0
+        if image.mode == "F":
+            white = rules.float_white or _white_for(_peak(values))
+        return Image.fromarray(values), white
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("L"), 255

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from tuner.cells import MISSING, is_word, meaning
+from tuner.cell_text import MISSING, is_word, meaning
 from tuner.data.limits import MAX_CLASSES
 from tuner.data.raw import Cells
 from tuner.data.texts import Texts, as_texts

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from tuner.cells import is_number
+from tuner.cell_text import is_number
 from tuner.data.dataset import Dataset
 from tuner.data.raw import RawTable
 from tuner.data.texts import Texts

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
-from tuner.cells import MISSING
+from tuner.cell_text import MISSING
 
 FEATURE, TARGET, IDENTIFIER, GROUP, UNUSED = "feature", "target", "identifier", "group", "unused"
 NUMBER, CATEGORY, DATE = "number", "category", "date"
@@ -42,6 +42,7 @@ class ImageRules:
     are_faces: bool = False
     #: Whether each is cropped to its largest face.
     finds_faces: bool = False
+    #: Whether a blank image gets a class.
     may_be_blank: bool = False
     #: The value of white in images of floating-point numbers, if there were any.
     float_white: float | None = None

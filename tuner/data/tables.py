@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tuner.cells import MISSING, is_word
+from tuner.cell_text import MISSING, is_word
 from tuner.data import conforming, dates, labels, oddities
 from tuner.data.dataset import Dataset
 from tuner.data.describing import Overrides, describe_columns

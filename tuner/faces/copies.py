@@ -33,9 +33,15 @@ class ImageCopies(BaseEstimator):
         versions = [(0, 0, 0), (1, 0, 0), (0, 1, 1), (1, -1, -1)]
         if not self.flip:
             versions = [(0, 0, 0), (0, 1, 1), (0, -1, -1)]
-        parts = []
-        for is_mirrored, down, right in versions[: max(1, self.most_images // len(images))]:
+        n_images, labels = len(images), np.asarray(y)
+        parts, sources = [], []
+        for number, (is_mirrored, down, right) in enumerate(versions):
+            # The last version may be of some images only, so that folds and refit stay alike.
+            room = n_images if not number else min(n_images, self.most_images - number * n_images)
+            sources.append(np.linspace(0, n_images - 1, max(room, 0)).round().astype(int))
             rows = (np.arange(height) - down * step).clip(0, height - 1)
             columns = (np.arange(width) - right * step).clip(0, width - 1)
-            parts.append(images[:, rows][:, :, columns[::-1] if is_mirrored else columns])
-        return np.concatenate(parts), np.tile(np.asarray(y), len(parts))
+            parts.append(
+                images[np.ix_(sources[-1], rows, columns[::-1] if is_mirrored else columns)]
+            )
+        return np.concatenate(parts), labels[np.concatenate(sources)]

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, check_X_y
 
 from tuner.errors import InputError
 from tuner.preprocessing import PrincipalComponents
+from tuner.scoring.predictions import best_rival
 
 _PROBES_AT_ONCE = 512
 _CLUSTERED_COMPONENTS = 10
@@ -55,8 +56,7 @@ class NearestFace(ClassifierMixin, BaseEstimator):
     def margins(self, X: Any) -> np.ndarray:
         """How much nearer each class is than its nearest rival, from -1 to 1."""
         own = self.class_distances(X)
-        first, second = np.partition(own, 1, axis=1)[:, :2, None].transpose(1, 0, 2)
-        rival = np.where(own == first, second, first)
+        rival = -best_rival(-own)
         return (rival - own) / np.maximum(rival + own, 1e-300)
 
 

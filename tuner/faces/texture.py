@@ -10,7 +10,9 @@ from tuner.faces.pixels import PerImage, as_images
 
 N_PATTERNS = 59  # of 8 neighbours: the 58 uniform ones, and one for all others
 _RADII, _BLURS = (2, 4), (0.7, 1.2)  # in pixels
-_N_DIRECTIONS = 16
+_N_DIRECTIONS, _FINER_FOR_GRADIENTS = 16, 1.3
+_LEAST_CELL = 8  # pixels down; fewer would leave most bins empty
+_WIDEST_GRID = 1.3  # times its height, which bounds the features of a panorama
 _IMAGES_AT_ONCE = 16  # which stay in the processor's cache
 
 
@@ -59,7 +61,7 @@ class GridHistograms(PerImage):
 class Texture(PerImage):
     """Histograms of patterns at two radii and of the gradients' directions, in one row.
 
-    `grid` is the number of cells down an image. As many go across as keeps them about square.
+    `grid` is the most cells down an image. As many go across as keeps them about square.
     """
 
     def __init__(self, grid: int = 7) -> None:
@@ -84,7 +86,7 @@ class Texture(PerImage):
             for smooth, radius in zip((fine, coarse), _RADII, strict=True)
         ]
         # A direction has fewer bins than a pattern, so smaller cells can fill them.
-        rows, columns = self._cells(images, round(1.3 * self.grid))
+        rows, columns = self._cells(images, round(_FINER_FOR_GRADIENTS * self.grid))
         directions, strengths = _gradients(fine)
         parts.append(
             _histograms(directions, _N_DIRECTIONS, (rows, columns), strengths)
@@ -95,7 +97,8 @@ class Texture(PerImage):
     @staticmethod
     def _cells(images: np.ndarray, rows: int) -> tuple[int, int]:
         _, height, width = images.shape
-        return rows, int(np.clip(np.ceil(rows * width / height), 1, round(1.3 * rows)))
+        rows = int(np.clip(height // _LEAST_CELL, 1, rows))
+        return rows, int(np.clip(np.ceil(rows * width / height), 1, round(_WIDEST_GRID * rows)))
 
 
 def _uniform_codes() -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tuner.preprocessing import commonest, positions_of
+from tuner.columns import commonest, positions_of
 
 MOST_INDICATORS = 40
 MOST_MEANS = 4

@@ -7,10 +7,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from tuner.columns import as_table, numbers_in, positions_of, text_columns
 from tuner.errors import InputError
 from tuner.features import categories, cuts
 from tuner.features.targets import Target
-from tuner.preprocessing import as_table, numbers_in, positions_of, row_blocks, text_columns
+from tuner.preprocessing import row_blocks
 
 ENCODINGS = ("scaled", "ranks", "steps", "splits", "codes")
 _RANK_KNOTS = 65

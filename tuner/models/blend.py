@@ -51,12 +51,6 @@ class BlendClassifier(ClassifierMixin, _Blend):
     def classes_(self) -> np.ndarray:
         return self.members_[0].classes_
 
-    def memberships(self, X: Any) -> np.ndarray | None:
-        if not all(getattr(member[-1], "is_one_against_rest", False) for member in self.members_):
-            return None
-        tables: Any = [member.memberships(member.predict_all(X)) for member in self.members_]
-        return np.tensordot(self.weights, tables, 1)
-
     def predict_proba(self, X: Any) -> np.ndarray:
         return self.predict_all(X).probabilities
 

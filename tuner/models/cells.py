@@ -180,7 +180,8 @@ class CellSVC(ClassifierMixin, Cells):
 
     @property
     def is_one_against_rest(self) -> bool:
-        return self.estimator.multi_class == "ovr" and len(self.classes_) > 2
+        """A cell of one or two classes would vouch for them, however strange the row."""
+        return all(getattr(cell, "is_one_against_rest", False) for cell in self.cells_)
 
     def _answer(self, cell: Any, X: np.ndarray) -> np.ndarray:
         margins = np.full((len(X), len(self.classes_)), -_SURE)

@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from tuner.optimizers.gaussian_process import Forecast, GaussianProcess
 from tuner.optimizers.geometry import Geometry
+from tuner.thinning import thinned
 
 _RETUNE_GROWTH, _RETUNE_TRIALS = 1.2, 50  # the scales are tuned again after whichever is sooner
 _MOST_TO_TUNE_ON = 130
@@ -118,7 +119,7 @@ class _Hypervolume:
         self._origin = front.min(axis=0) - _BEYOND_FRONT * self._widths
         directions = np.abs(rng.standard_normal((len(warps), _DIRECTIONS)))
         self._directions = directions / np.linalg.norm(directions, axis=0)
-        self._reach = self._reach_of(front[:: -(-len(front) // _MOST_OF_FRONT)].T).max(axis=0)
+        self._reach = self._reach_of(thinned(front, _MOST_OF_FRONT).T).max(axis=0)
 
     def _reach_of(self, merits: np.ndarray) -> np.ndarray:
         """Takes the shape (n_objectives, n_points), and gives (n_points, n_directions)."""

@@ -5,7 +5,7 @@
 
 from pathlib import Path
 
-from tuner.report.comparison import Comparison, read_comparison
+from tuner.report.comparison import MANIFEST, Comparison, read_comparison
 from tuner.report.run import Run, read_run
 
 __all__ = ["Comparison", "Run", "read_comparison", "read_run", "write_report"]
@@ -18,7 +18,7 @@ def write_report(folder: str | Path) -> Path:
     from tuner.report.search_page import search_page
 
     folder = Path(folder)
-    if (folder / "comparison.json").exists():
+    if (folder / MANIFEST).exists():
         page = comparison_page(read_comparison(folder))
     else:
         page = search_page(read_run(folder))

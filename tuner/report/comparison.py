@@ -17,6 +17,7 @@ from tuner.scoring.metrics import format_score, is_share, sign_of
 from tuner.study.folder import read_manifest
 from tuner.text import TextTable
 
+MANIFEST = "comparison.json"
 _MOST_REASONS = 10
 _SHARES_OF_BUDGET = (0.1, 0.25, 0.5, 1)
 
@@ -260,7 +261,7 @@ class Comparison:
 
 def read_comparison(folder: str | Path) -> Comparison:
     """A finished comparison's folder."""
-    manifest, path = read_manifest(Path(folder), "comparison.json"), Path(folder) / "results.json"
+    manifest, path = read_manifest(Path(folder), MANIFEST), Path(folder) / "results.json"
     if not path.exists():
         raise InputError(f"the comparison in {folder} has not finished: resume it first")
     results = read_json(path)

@@ -158,7 +158,7 @@ def _main_table(comparison: "Comparison") -> TextTable:
 
     test = ", by Nadeau and Bengio's corrected t-test; "
     test += "verdicts use Holm's adjustment, intervals do not"
-    test *= not comparison.runs["fixed_split"].all()
+    test = "" if comparison.runs["fixed_split"].all() else test
     header = ["Data", "Contender", "Held-out", "CV", "Trials", "To best", "Seconds"]
     return TextTable(
         [*header, "Difference [95% CI]", "Verdict"],

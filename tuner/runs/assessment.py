@@ -17,6 +17,7 @@ from tuner.scoring.classes import by_class
 from tuner.scoring.intervals import HeldOut
 from tuner.scoring.metrics import METRICS
 
+_UNEVEN = 1.5  # times the rarest class's rows
 _OF_QUANTITIES = ("rmse", "mae", "r2")
 _OF_CLASSES = (
     "accuracy",
@@ -42,7 +43,7 @@ def _units(test: Dataset) -> np.ndarray:
 
 
 def usual_metrics(problem: Problem, tuned: Tuned) -> dict[str, Any]:
-    """`test_metrics`, and for classes `by_class`."""
+    """`test_metrics`, and for classes the figures that expose a model which ignores rare ones."""
     predictions, classes = tuned.held_out, problem.train.schema.classes
     found = {}
     for name in _OF_QUANTITIES if classes is None else _OF_CLASSES:
@@ -51,12 +52,24 @@ def usual_metrics(problem: Problem, tuned: Tuned) -> dict[str, Any]:
             continue
         if (score := metric.of_final(problem.truth, predictions)[0]) is not None:
             found[name.removeprefix("neg_")] = -score if name.startswith("neg_") else score
-    if classes is None:
-        return {"test_metrics": found}
-    table = by_class(problem.test.y.astype(str), predictions.labels.astype(str))
-    rows = table.astype(object).where(table.notna(), None).to_dict("index")
-    order = dict.fromkeys(label for label in (*map(str, classes), *rows) if label in rows)
-    return {"test_metrics": found, "by_class": {label: rows[label] for label in order}}
+    return {"test_metrics": found} | (
+        {} if classes is None else _of_classes(problem, predictions.labels)
+    )
+
+
+def _of_classes(problem: Problem, predicted: np.ndarray) -> dict[str, Any]:
+    table = by_class(problem.test.y.astype(str), predicted.astype(str))
+    labels = dict.fromkeys([*map(str, problem.train.schema.classes or ()), *table.index])
+    table = table.loc[[label for label in labels if label in table.index]]
+    counts = pd.Series(problem.train.y).value_counts()
+    return {
+        "accuracy": float(np.mean(predicted == problem.truth)),
+        "balanced_accuracy": float(table["recall"].mean()),
+        "majority_accuracy": float(np.mean(problem.truth == counts.index[0])),
+        "recall": table["recall"].dropna().to_dict(),
+        "by_class": table.astype(object).where(table.notna(), None).to_dict("index"),
+        "uneven_classes": bool(counts.max() > _UNEVEN * counts.min()),
+    }
 
 
 def intervals(problem: Problem, tuned: Tuned, baselines: Sequence[Baseline]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from tuner.study.trials import Trial
 # Shares of the limit.
 _FOR_SAVING = 0.06  # the held-out predictions, the files and the report
 _LEAST_FOR_FITS, _MOST_FOR_FITS, _MOST_FOR_PROMOTIONS = 0.06, 0.5, 0.2
+_LEFT_AFTER_SELECTION, _LEFT_AFTER_REFITS = 1 / 2, 1 / 3  # of the time for fits
 _REPORT_SECONDS = 1.0
 _FOR_BASELINES = 1.5  # fits; they share the cores with the model's own
 
@@ -56,11 +57,11 @@ class Clock:
 
     def ends_selection(self) -> bool:
         """It is mostly answered from the cache, so it may go on a little after a round."""
-        return self.left_for_fits < self._for_fits / 2
+        return self.left_for_fits < _LEFT_AFTER_SELECTION * self._for_fits
 
     def ends_refits(self) -> bool:
         """The last moment for the predictions without which a round is of no use."""
-        return self.left_for_fits < self._for_fits / 3
+        return self.left_for_fits < _LEFT_AFTER_REFITS * self._for_fits
 
     def ends_fits(self) -> bool:
         return self.left_for_fits < 0

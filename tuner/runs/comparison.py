@@ -16,7 +16,7 @@ from tuner.models.baseline import untuned_svm
 from tuner.models.model_space import ModelSpace
 from tuner.optimizers import OptimizerLike
 from tuner.report import write_report
-from tuner.report.comparison import Comparison, contender_names
+from tuner.report.comparison import MANIFEST, Comparison, contender_names
 from tuner.runs.clock import Clock
 from tuner.runs.contenders import contenders, default_contenders, named_optimizers
 from tuner.runs.data_sets import PER_DATA_SET, DataSet, read_all
@@ -31,7 +31,6 @@ from tuner.study.job import Done, Failure, Job, Task
 from tuner.study.workers import Placement, start_workers
 from tuner.threads import filters_restored
 
-MANIFEST = "comparison.json"
 _RUNS_IN_FLIGHT = 32  # on a cluster, whose workers they keep busy between them
 _FROM_RESULT = ("cv_score", "test_score", "n_trials", "n_train", "n_test", "n_fitted")
 _COLUMNS = (

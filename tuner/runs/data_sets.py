@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tuner.data import Dataset
-from tuner.data.describing import IfPresent, Overrides, find_column
+from tuner.data.describing import MANY_COLUMNS, ONE_COLUMN, IfPresent, Overrides
 from tuner.data.formats import without_endings
 from tuner.data.loading import holds_images
+from tuner.data.raw import find_column
 from tuner.errors import InputError
 from tuner.runs.contenders import as_list, check_distinct
 from tuner.runs.options import Options
@@ -70,25 +71,24 @@ def _optional(names: Sequence[Any]) -> list[IfPresent]:
     return [IfPresent(name) for name in names]
 
 
-_LISTS, _SINGLE = ("drop", "id", "numeric", "categorical"), ("target", "groups", "time")
-
-
 def _lenient(options: Options, source: Any) -> Options:
     """Each data set takes those of the named columns that it has."""
     if holds_images(source):
-        return options.replace(**dict.fromkeys(_LISTS, ()), **dict.fromkeys(_SINGLE))
+        return options.replace(**dict.fromkeys(MANY_COLUMNS, ()), **dict.fromkeys(ONE_COLUMN))
     given = {
         name: Overrides(**{name: getattr(options, name)}).given(name)
-        for name in (*_LISTS, "target")
+        for name in (*MANY_COLUMNS, "target")
     }
     changes: dict[str, Any] = {name: _optional(columns) for name, columns in given.items()}
-    return options.replace(**changes | {"target": next(iter(changes["target"]), None)})
+    return options.replace(
+        find_faces=None, **changes | {"target": next(iter(changes["target"]), None)}
+    )
 
 
 def _check_found(options: Options, targets: Sequence[Any], tables: Sequence[Dataset]) -> None:
     """A name that fits no data set is a mistake, which must not leave a column in unnoticed."""
     columns = [[column.name for column in rows.schema.columns] for rows in tables]
-    for option in _LISTS:
+    for option in MANY_COLUMNS:
         for name in Overrides(**{option: getattr(options, option)}).given(option):
             if all(find_column(own, name) is None for own in columns):
                 raise InputError(f"--{option} {name!r} is a column of none of the data sets")

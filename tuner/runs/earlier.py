@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tuner.data.describing import COLUMN_OPTIONS, IfPresent, Overrides
+from tuner.data.describing import COLUMN_OPTIONS, ONE_COLUMN, IfPresent, Overrides
 from tuner.data.raw import find_column
 from tuner.data.schema import Schema
 from tuner.errors import InputError, listing
@@ -16,7 +16,6 @@ from tuner.scoring.metrics import CLASSIFICATION, METRICS, REGRESSION
 from tuner.space import Params
 
 _BEST_TRIALS = 5
-_SINGLE = ("target", "groups", "time")  # the options that name one column
 
 
 def stated_columns(options: Options, schema: Schema) -> dict[str, list[str]]:
@@ -73,7 +72,7 @@ class Earlier(NamedTuple):
             stated = roles | {"drop": [name for name in layout["columns"] if name not in used]}
         own = _overrides(options)
         named = {str(name).casefold() for name in own.all_given()}
-        replaced = {option for option in _SINGLE if own.given(option)}
+        replaced = {option for option in ONE_COLUMN if own.given(option)}
         replaced |= {"time"} if options.splits_otherwise else set()
         replaced |= {"groups"} if options.time is not None else set()
         kept = {
@@ -88,8 +87,10 @@ class Earlier(NamedTuple):
         changes: dict[str, Any] = {}
         for option, names in self.columns(options).items():
             own = _overrides(options).given(option)
-            changes[option] = names[0] if option in _SINGLE else [*own, *map(IfPresent, names)]
+            changes[option] = names[0] if option in ONE_COLUMN else [*own, *map(IfPresent, names)]
         layout, scoring = self.run.manifest["layout"], self.run.scoring
+        if options.find_faces is None and "image_rules" in layout:
+            changes["find_faces"] = layout["image_rules"]["finds_faces"]
         named = options.target is not None and find_column(layout["columns"], options.target)
         if options.target is not None and named != layout["target"]:
             return options.replace(**changes)

@@ -91,7 +91,7 @@ class Options:
 
     def stops(self) -> Stops:
         """Without the time limit, which a search shares out among its phases."""
-        return Stops(600 if self.trials is None else self.trials)
+        return Stops() if self.trials is None else Stops(self.trials)
 
     def placement(self, prefer: str) -> Placement:
         return Placement(self.jobs, prefer, self.trial_time_limit, self.scheduler)

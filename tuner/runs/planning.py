@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from tuner.data.limits import check_size
 from tuner.errors import InputError
+from tuner.faces.pixels import PerImage
 from tuner.features.targets import is_skewed
 from tuner.models.cells import fits_one_cell
 from tuner.models.model_space import ModelSpace
@@ -215,6 +216,11 @@ def _cost(
 
 
 def width(problem: Problem, model: ModelSpace) -> int:
-    """The number of features, once any text is encoded."""
+    """The number of features, once any text is encoded or any image described."""
     encoder, train = model.estimator[0], problem.train
+    if train.schema.image_shape:
+        example = train.X[:1]
+        for _, step in model.estimator.steps:
+            example = step.transform(example) if isinstance(step, PerImage) else example
+        return max(train.n_features, example.size)
     return encoder.width_for(train.X) if hasattr(encoder, "width_for") else train.n_features

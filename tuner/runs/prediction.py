@@ -14,7 +14,6 @@ from tuner.errors import InputError
 from tuner.model import TunedModel
 from tuner.runs.storage import load_model, schema_of
 from tuner.scoring.metrics import METRICS
-from tuner.scoring.predictions import Predictions, positions_in
 from tuner.scoring.rule import Rule
 from tuner.study.folder import read_manifest
 from tuner.threads import filters_restored
@@ -62,19 +61,22 @@ def predict(
     if rows.index is not None:  # its names are those of columns now
         table.index = rows.index.set_names([None] * rows.index.nlevels)
     is_usable = np.ones(len(rows), bool) if rows.is_usable is None else rows.is_usable
-    is_unsure = np.zeros(len(rows), bool)
+    is_unsure, notes = np.zeros(len(rows), bool), list(rows.notes)
     if min_confidence is not None:
-        confidence = columns.get("confidence")
-        confidence = _confidence(model.rule, predictions) if confidence is None else confidence
-        is_unsure = is_usable & (confidence < min_confidence)
+        is_unsure = is_usable & (model.confidence(predictions) < min_confidence)
+        if schema.image_rules.are_faces and predictions.memberships is None:
+            notes.append(
+                "this model only weighs its people against each other: a stranger may pass"
+            )
     if min_confidence is not None or not is_usable.all():
         table["prediction"] = table["prediction"].astype(object).where(is_usable & ~is_unsure, None)
         table.loc[~is_usable, list(columns)[1:]] = np.nan
     if rows.remarks is not None:
-        remarks = np.where(is_unsure, "none of the known classes is likely enough", rows.remarks)
+        doubts = np.where(is_unsure, "none of the known classes is likely enough", "")
+        remarks = ["; ".join(filter(None, own)) for own in zip(doubts, rows.remarks, strict=True)]
         if schema.image_rules.finds_faces or any(remarks):
             table["note"] = remarks
-    table.attrs = {"notes": list(rows.notes), "rule": model.rule and model.rule.describe()}
+    table.attrs = {"notes": notes, "rule": model.rule and model.rule.describe()}
     if rows.y is not None and len(labelled := np.flatnonzero(pd.notna(rows.y) & is_usable)):
         truth = comparable(rows.y[labelled], schema.classes)
         score, notices = metric.of_final(truth, predictions.take(labelled))
@@ -92,11 +94,3 @@ def _move_threshold(model: TunedModel, threshold: float, positive: Any) -> None:
         )
     positive = model.classes_.tolist()[1] if positive is None else positive
     model.rule_ = dataclasses.asdict(Rule(positive, threshold))
-
-
-def _confidence(rule: Rule | None, predictions: Predictions) -> np.ndarray:
-    """Without a rule, as in format 1, it is the predicted class's probability."""
-    if rule is not None:
-        return rule.confidence(predictions)
-    chosen = positions_in(predictions.classes, predictions.labels)
-    return predictions.probabilities[np.arange(len(chosen)), chosen]

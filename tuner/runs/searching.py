@@ -14,7 +14,7 @@ from tuner.models.space_files import as_model_space
 from tuner.report import write_report
 from tuner.report.result import SearchResult
 from tuner.report.verdict import in_a_sentence
-from tuner.runs import assessment, evaluation, storage
+from tuner.runs import assessment, report_material, storage
 from tuner.runs.baselines import baseline_calls
 from tuner.runs.clock import Clock
 from tuner.runs.earlier import Earlier, stated_columns
@@ -187,10 +187,10 @@ def _files(problem: Problem, verdict: Verdict, tuned: Tuned) -> dict[str, str | 
         "folds.csv": as_csv(train.with_identifiers({"fold": problem.folds})),
         "trials.csv": as_csv(verdict.study.trials),
         "predictions.csv": as_csv(test.with_identifiers({"truth": test.y} | columns)),
-        "kernel.json": as_json_text(evaluation.kernel_curve(tuned.pipeline) or {}),
+        "kernel.json": as_json_text(report_material.kernel_curve(tuned.pipeline) or {}),
     }
     if verdict.study.promoted:  # a resumed log may also hold those that a shorter search promoted
         files["trials.jsonl"] = as_log([*verdict.study.history, *verdict.study.promoted])
     if train.schema.image_shape:
-        files["faces.npz"] = evaluation.face_pictures(train, test, labels == problem.truth)
+        files["faces.npz"] = report_material.face_pictures(train, test, labels == problem.truth)
     return files

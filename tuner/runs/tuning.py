@@ -7,7 +7,6 @@ import numpy as np
 from tuner.model import TunedModel
 from tuner.models.cells import n_cells
 from tuner.report.result import SearchResult
-from tuner.runs import evaluation
 from tuner.runs.clock import Clock
 from tuner.runs.problem import Problem
 from tuner.runs.refitting import fit_in_time, refitting
@@ -15,7 +14,7 @@ from tuner.runs.rounds import Verdict
 from tuner.runs.selection import Selection
 from tuner.scoring.predictions import Predictions
 from tuner.scoring.rule import Rule
-from tuner.space import Params
+from tuner.space import Choice, Params, Space
 
 
 class Tuned(NamedTuple):
@@ -37,7 +36,7 @@ def conclude(verdict: Verdict, clock: Clock) -> Tuned:
         rows = f"{n_fitted:,} of the {len(problem.train):,} training rows"
         notices.append(f"the time limit let the model be fitted on only {rows}")
     asked = objective.locate(study.best_params)[0].model.space
-    edges = evaluation.edges(_effective(study.best_params, pipeline), plan.optimizer.space, asked)
+    edges = _edges(_effective(study.best_params, pipeline), plan.optimizer.space, asked)
     result: Any = {
         **study.summary(),
         "notices": [*plan.notices, *study.troubles().values(), *verdict.notices, *notices],
@@ -50,7 +49,6 @@ def conclude(verdict: Verdict, clock: Clock) -> Tuned:
         "test_score": test_score,
         "ensemble": _members(selection) if options.ensemble != 1 else [],
         **_rule_summary(pipeline.rule),
-        **evaluation.class_summary(problem, held_out),
         "on_edge": edges if options.ensemble == 1 else {},
         "n_train": len(problem.train),
         "n_searched": plan.rounds[0].n_rows,
@@ -97,3 +95,21 @@ def _rule_summary(rule: Rule | None) -> dict[str, Any]:
         "threshold": rule.threshold if rule and rule.positive is not None else None,
         "class_factors": {str(label): factor for label, factor in rule.factors} if rule else {},
     }
+
+
+def _edges(params: Params, searched: Space, asked: Space) -> dict[str, str]:
+    """The parameters at the "low" or "high" end of a range that could be widened.
+
+    A range that was cut from what the user `asked` for cannot be.
+    """
+    found = {}
+    for name, value in params.items():
+        kind = searched.get(name)
+        if kind is None or name not in asked or isinstance(kind, Choice) or kind.size < 4:
+            continue
+        gene, is_least_count = kind.encode(value), isinstance(value, int) and value in (0, 1)
+        if (gene < 0.01 or value == kind.decode(0)) and not is_least_count:
+            found[name] = "low"
+        elif (gene > 0.99 or value == kind.decode(1)) and kind.decode(1) == asked[name].decode(1):
+            found[name] = "high"
+    return found

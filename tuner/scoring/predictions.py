@@ -21,6 +21,9 @@ class Predictions(NamedTuple):
     probabilities: Any = None
     #: The fitted model and its input, for a user's scorer.
     source: Any = None
+    #: If each class was learnt against the rest: its probability by itself, shape (n, classes).
+    #: These need not add up to 1, so all are low for a row that is like no class.
+    memberships: Any = None
 
     def take(self, rows: np.ndarray) -> "Predictions":
         margins, probabilities = (
@@ -50,6 +53,13 @@ def positions_in(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.where(classes[positions] == labels, positions, -1)
 
 
+def best_rival(table: np.ndarray) -> np.ndarray:
+    """For each entry, the greatest other one in its row."""
+    ordered = np.sort(table, axis=1)
+    first, second = ordered[:, -1:], ordered[:, -2:-1]
+    return np.where(table == first, second, first)
+
+
 def joined(parts: Sequence[Predictions]) -> Predictions:
     """The rows of several records with the same classes, one after another."""
 
@@ -58,18 +68,30 @@ def joined(parts: Sequence[Predictions]) -> Predictions:
         return None if arrays[0] is None else np.concatenate(arrays)
 
     return Predictions(
-        column("labels"), parts[0].classes, column("margins"), column("probabilities")
+        column("labels"),
+        parts[0].classes,
+        column("margins"),
+        column("probabilities"),
+        memberships=column("memberships"),
     )
 
 
 def blended(parts: Sequence[Predictions], weights: Sequence[float]) -> Predictions:
     """The weighted mean of several models' probabilities or numbers, for the same rows."""
     classes = parts[0].classes
-    tables = [part.labels if classes is None else part.probabilities for part in parts]
-    mean: Any = sum(weight * table for weight, table in zip(weights, tables, strict=True))
+
+    def mean(name: str) -> Any:
+        tables = [getattr(part, name) for part in parts]
+        if any(table is None for table in tables):
+            return None
+        return sum(weight * table for weight, table in zip(weights, tables, strict=True))
+
     if classes is None:
-        return Predictions(mean)
-    return Predictions(classes[mean.argmax(axis=1)], classes, mean, mean)
+        return Predictions(mean("labels"))
+    table = mean("probabilities")
+    return Predictions(
+        classes[table.argmax(axis=1)], classes, table, table, memberships=mean("memberships")
+    )
 
 
 def has_evidence(model: Any) -> bool:

@@ -25,7 +25,7 @@ _VALUES_AT_ONCE = 2**19  # of the rows to predict, which are converted a block a
 
 
 class IterationCapWarning(ConvergenceWarning):
-    """The solver stopped at `max_iter` on at least one pair of classes."""
+    """The solver stopped at `max_iter` on at least one machine."""
 
 
 class Targets(NamedTuple):

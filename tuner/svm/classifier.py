@@ -30,7 +30,7 @@ class KernelSVC(ClassifierMixin, KernelMachine):
     tol : float
         The stopping tolerance, as in LIBSVM.
     max_iter : int
-        The most solver steps for one pair of classes. Reaching it gives a `ConvergenceWarning`.
+        The most solver steps for one machine. Reaching it gives a `ConvergenceWarning`.
     cache_size : float
         The most memory for kernel values, in MB, in fitting and in prediction.
     multi_class : "ovo" or "ovr"
@@ -132,7 +132,7 @@ class KernelSVC(ClassifierMixin, KernelMachine):
 
     @property
     def is_one_against_rest(self) -> bool:
-        """Of the fitted model."""
+        """As it was fitted: by pairs, `dual_coef_` has a row fewer than there are classes."""
         return hasattr(self, "classes_") and len(self.dual_coef_) == len(self.classes_)
 
     @property

@@ -7,7 +7,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from tuner.preprocessing import UnitDistanceScaler
-from tuner.scoring.predictions import Predictions
+from tuner.scoring.predictions import Predictions, best_rival
 from tuner.svm import solver, votes
 from tuner.svm.base import KernelMachine, Solution, Targets, dense
 from tuner.svm.gram import Points, Rows
@@ -40,8 +40,7 @@ class FoldFit(NamedTuple):
     def tie_break(self, margins: np.ndarray, positions: np.ndarray, shares: np.ndarray) -> float:
         """A smooth accuracy that orders equal scores. `positions` are the true classes', or -1."""
         if self.solution.machine.is_one_against_rest:  # what counts is the lead over the best other
-            second, first = np.sort(margins, axis=1)[:, -2:].T[..., None]
-            margins = margins - np.where(margins == first, second, first)
+            margins = margins - best_rival(margins)
         return float(votes.smooth_accuracy(margins, positions, shares))
 
     def estimator(self, train: Any) -> KernelMachine:

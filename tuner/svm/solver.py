@@ -185,13 +185,13 @@ def decide(
     # A block stays in the processor's cache while every pair reads it.
     values = min(max_values, max(_PREDICTION_BLOCK, 64 * n_support))
     step = max(WIDTH, values // max(1, n_support) // WIDTH * WIDTH)
+    support_betas = machine.betas[:, support] if machine.is_one_against_rest else None
     for first in range(0, n_columns, step):
         width = min(step, n_columns - first)
         block = kernel_memory(n_support * width).reshape(n_support, width)
         gram.fill(block, np.arange(n_support), points, support, queries.part(first, width))
-        if machine.is_one_against_rest:
-            own = machine.betas[:, support] @ block + machine.biases[:, None]
-            tallies[..., first : first + width] = own
+        if support_betas is not None:
+            tallies[..., first : first + width] = support_betas @ block + machine.biases[:, None]
             continue
         votes.tally(
             block, support, support_starts, machine.betas, machine.biases,

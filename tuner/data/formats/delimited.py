@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from tuner.cells import MISSING, is_number
+from tuner.cell_text import MISSING, is_number
 from tuner.data.formats.header import find_start, usual_width
 from tuner.data.guessing import is_identifier_name
 from tuner.data.limits import check_size

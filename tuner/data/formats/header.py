@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from tuner.cells import MISSING, is_number
+from tuner.cell_text import MISSING, is_number
 from tuner.data.raw import checked_names, numbered_names
 from tuner.errors import InputError
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from tuner.cells import text_of
+from tuner.cell_text import text_of
 from tuner.data.formats.header import find_start
 from tuner.data.limits import check_size
 from tuner.data.raw import Cells, FileOptions, RawTable, find_column

@@ -21,6 +21,7 @@ from tuner.report.run import Run
 from tuner.scoring.classes import by_threshold
 from tuner.scoring.metrics import is_share
 from tuner.text import natural_order
+from tuner.thinning import thinned
 
 _MOST_CLASSES = 50
 _MOST_POINTS = 2000
@@ -104,7 +105,7 @@ def _curve(run: Run, axes: Axes, x: str, y: str) -> None:
     """Two columns of `by_threshold` against each other, with the model's own threshold marked."""
     is_positive, probabilities = _two_classes(run)
     levels = np.unique(probabilities)
-    levels = np.append(levels[:: -(-len(levels) // _MOST_THRESHOLDS)], [levels[-1], np.inf])
+    levels = np.append(thinned(levels, _MOST_THRESHOLDS), [levels[-1], np.inf])
     curve = by_threshold(is_positive, probabilities, levels)
     axes.plot(curve[x], curve[y], color=COLOURS[0])
     own = by_threshold(is_positive, probabilities, [run.result.get("threshold") or 0.5])
@@ -150,7 +151,7 @@ def _numbers(run: Run) -> pd.DataFrame:
     if not run.is_regression:
         raise InputError("this run is no regression")
     rows = rows.filter(["truth", "prediction", "prediction_low", "prediction_high"]).astype(float)
-    return rows[:: -(-len(rows) // _MOST_POINTS)].sort_values("prediction")
+    return thinned(rows, _MOST_POINTS).sort_values("prediction")
 
 
 def against_truth(run: RunLike) -> Figure:

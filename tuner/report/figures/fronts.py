@@ -18,6 +18,7 @@ from tuner.report.figures.canvas import (
     panels,
     show_scores,
 )
+from tuner.thinning import thinned
 
 _MOST_POINTS = 1500
 
@@ -66,7 +67,7 @@ def score_against_size(run: RunLike) -> Figure:
 
 
 def _draw(axes: Axes, points: np.ndarray, front: np.ndarray, *, is_joined: bool) -> None:
-    shown = points[:: -(-len(points) // _MOST_POINTS)]
+    shown = thinned(points, _MOST_POINTS)
     axes.plot(*shown.T, ".", color="grey", alpha=0.4, markeredgewidth=0, label="trials")
     axes.plot(
         *front.T, marker="o", markersize=4, color=COLOURS[0], linewidth=int(is_joined),

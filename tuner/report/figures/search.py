@@ -20,6 +20,7 @@ from tuner.report.figures.canvas import (
     show_scores,
 )
 from tuner.report.run import Run
+from tuner.thinning import thinned
 
 _MOST_POINTS = 1500
 _BINS = 8
@@ -41,7 +42,7 @@ def progress(run: RunLike) -> Figure:
     best, scores = run.sign * (run.sign * run.trials["score"]).cummax().ffill(), run.trials["score"]
     figure, (axes,) = panels(1, height=2.3, width=CARD, legend=0.3)
     axes.plot(best, color=COLOURS[0], drawstyle="steps-post", label="best so far", zorder=3)
-    shown = scores[:: -(-len(scores) // _MOST_POINTS)]
+    shown = thinned(scores, _MOST_POINTS)
     axes.plot(shown, ".", color="grey", alpha=0.4, markeredgewidth=0, label="trials")
     figure.legend(loc="upper center", ncols=2, frameon=False, fontsize=8)
     _zoom(axes, run)
@@ -86,7 +87,7 @@ def parameters(run: RunLike) -> Figure:
         len(names), columns=2 if len(names) in (2, 4) else 3, height=1.7,
         below=1.1 if is_crowded else 0.55,
     )  # fmt: skip
-    shown = run.history[:: -(-len(run.history) // _MOST_POINTS)]
+    shown = thinned(run.history, _MOST_POINTS)
     for axes, name in zip(plots, names, strict=True):
         position, kind = list(space).index(name), space[name]
         codes = np.array([trial.key[position] for trial in shown], dtype=float)
