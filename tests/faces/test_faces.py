@@ -98,9 +98,13 @@ parameters = { radius = { low = 1, high = 4 }, grid_rows = [2, 3], C = { low = 1
 
 def test_patterns_are_found_once_per_radius(tmp_path, draw_people, monkeypatch, space_file):
     radii, find = [], faces.LocalBinaryPatterns.transform
-    monkeypatch.setattr(
-        faces.LocalBinaryPatterns, "transform", lambda s, X: radii.append(s.radius) or find(s, X)
-    )
+
+    def find_and_count(step, images):
+        if len(images) > 1:  # a single example only measures the number of features
+            radii.append(step.radius)
+        return find(step, images)
+
+    monkeypatch.setattr(faces.LocalBinaryPatterns, "transform", find_and_count)
     seen = []
     search(
         draw_people(tmp_path / "p"),

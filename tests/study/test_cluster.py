@@ -86,10 +86,11 @@ def test_a_scheduler_that_dies_gives_a_clear_error(start, tmp_path):
     address = scheduler.stdout.readline().strip()
 
     def kill(trial):
-        if trial.number == 22:  # the last of its generation
+        if trial.number == 22:
             scheduler.kill()
             time.sleep(1)
 
     with pytest.raises(InputError, match="scheduler was lost"):
         search("iris", out=tmp_path / "run", scheduler=address, callback=kill)
-    assert len(read_trials(tmp_path / "run")) == 23
+    # Later trials of the same generation may have ended too.
+    assert set(range(23)) <= set(read_trials(tmp_path / "run")["number"])
