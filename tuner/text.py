@@ -1,7 +1,7 @@
 """Numbers as they are printed, and tables in which users' text stays text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tuner import latex
@@ -22,9 +22,9 @@ def format_value(value: Any) -> str:
     )  # fmt: skip
 
 
-def natural_order(names: Iterable[str]) -> list[str]:
-    """With s10 after s9."""
-    return sorted(names, key=lambda name: (name.rstrip("0123456789"), len(name), name))
+def natural_key(name: str) -> list[str | int]:
+    """Sorts s10 after s9, whatever the letter case."""
+    return [int(run) if n % 2 else run for n, run in enumerate(re.split(r"(\d+)", name.casefold()))]
 
 
 def whole_percentages(shares: Sequence[float]) -> list[int]:

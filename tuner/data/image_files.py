@@ -1,24 +1,16 @@
 """Which of a folder's files are images."""
 
 import os
-import re
 from pathlib import Path
 
 from PIL import Image
 
 from tuner.errors import InputError
+from tuner.text import natural_key
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 _NOT_PICTURES = {".pdf", ".eps", ".ps", ".h5", ".hdf", ".mpg", ".mpeg"}  # Pillow knows them too
 _UNREADABLE_PICTURES = {".heic", ".heif"}
-
-
-def natural_key(path: Path) -> list[list[str | int]]:
-    """Sorts 10.pgm after 9.pgm."""
-    return [
-        [int(run) if n % 2 else run for n, run in enumerate(re.split(r"(\d+)", part.casefold()))]
-        for part in path.parts
-    ]
 
 
 def is_image(path: Path) -> bool:
@@ -49,7 +41,7 @@ def list_images(folder: Path) -> tuple[list[Path], list[Path]]:
         if real not in seen:
             files += [Path(parent, name).relative_to(folder) for name in names if is_ordinary(name)]
         seen.add(real)
-    files.sort(key=lambda path: (natural_key(path), path))
+    files.sort(key=lambda path: ([natural_key(part) for part in path.parts], path))
     found = {path: (folder / path).is_file() and is_image(folder / path) for path in files}
     if not any(found.values()):
         raise InputError("it holds no images")

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tuner import stopping
 from tuner.errors import InputError
 from tuner.kernels import DistanceKernel
-from tuner.preprocessing import UnitDistanceScaler
+from tuner.preprocessing import UnitDistanceScaler, row_blocks
 from tuner.scoring.predictions import Predictions
 from tuner.svm import KernelSVC, KernelSVR
 from tuner.svm.base import as_kernel, dense
@@ -159,8 +159,7 @@ def _leading_direction(some: np.ndarray) -> tuple[np.ndarray, float]:
 
 def _halve(X: np.ndarray, rows: np.ndarray, direction: np.ndarray) -> tuple[np.ndarray, ...]:
     """A cut, and the rows of its two sides. `rows` are in random order, and stay so."""
-    parts = np.array_split(rows, 1 + len(rows) // _DIRECTION_ROWS)  # to copy little at a time
-    places = np.concatenate([X[part] @ direction for part in parts])
+    places = np.concatenate([X[rows[block]] @ direction for block in row_blocks(len(rows))])
     order, count = np.argsort(places, kind="stable"), int(_HALF * len(rows))
     start, end = places[order[-count]], places[order[count - 1]]
     width = max(end - start, 1e-6 * np.abs(places).max(), 1e-100)  # copies of a row may fill it

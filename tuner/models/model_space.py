@@ -19,6 +19,7 @@ from tuner.preprocessing import TableEncoder
 from tuner.scoring.metrics import CLASSIFICATION, REGRESSION
 from tuner.space import Choice, Params, Range, Space, SpaceLike
 from tuner.space.ranges import as_json
+from tuner.study.loop import Stops
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class ModelSpace(Mapping[str, Range]):
     #: and whether the winner is chosen with the help of a smooth loss.
     starts: Sequence[Params] = ()
     large_starts: Sequence[Params] = ()  # before those, if the search is of a sample
-    trials: int = 600
+    trials: int = Stops.n_trials
     ensemble: int = 1
     chooses_smoothly: bool = False
     #: If it suits either task, this is its form for classes, and that the one for regression.

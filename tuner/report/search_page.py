@@ -15,7 +15,7 @@ from tuner.report.run import Run
 from tuner.scoring.classes import by_class, by_threshold
 from tuner.scoring.metrics import format_score
 from tuner.study.result import front_of
-from tuner.text import TextTable, format_value, natural_order
+from tuner.text import TextTable, format_value, natural_key
 
 _MOST_REASONS, _MOST_CLASSES, _MOST_NAMES = 10, 20, 12
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
@@ -89,7 +89,7 @@ def _percent(share: float) -> str:
 def _class_table(run: Run) -> TextTable:
     assert run.predictions is not None
     table = by_class(run.predictions["truth"], run.predictions["prediction"])
-    table, caption = table.loc[natural_order(table.index)], "Held-out rows by class."
+    table, caption = table.loc[sorted(table.index, key=natural_key)], "Held-out rows by class."
     if len(table) > _MOST_CLASSES:
         worst = table[["precision", "recall"]].min(axis=1).sort_values(kind="stable")
         shown = worst[worst < 1].index[:_MOST_CLASSES]

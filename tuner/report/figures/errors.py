@@ -20,7 +20,7 @@ from tuner.report.figures.canvas import (
 from tuner.report.run import Run
 from tuner.scoring.classes import by_threshold
 from tuner.scoring.metrics import is_share
-from tuner.text import natural_order
+from tuner.text import natural_key
 from tuner.thinning import thinned
 
 _MOST_CLASSES = 50
@@ -41,7 +41,7 @@ def confusion_matrix(run: RunLike) -> Figure:
         missed = rows[rows["truth"] != rows["prediction"]]
         counts = pd.concat([missed["truth"], missed["prediction"]]).value_counts()
         names = pd.unique(np.concatenate([counts.index, names]))[:_MOST_CLASSES]
-    names = natural_order(names)
+    names = sorted(names, key=natural_key)
     truth, predicted = (pd.Index(names).get_indexer(rows[c]) for c in ("truth", "prediction"))
     counts = np.zeros((len(names) + 1,) * 2, int)
     np.add.at(counts, (truth, predicted), 1)
