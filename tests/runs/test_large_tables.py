@@ -2,6 +2,7 @@
 
 import json
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from tuner import (
     read_trials,
     stopping,
 )
+from tuner.runs import refitting
 from tuner.runs.observer import Observer
 from tuner.runs.options import Options
 from tuner.runs.problem import make_problem, read_data
@@ -171,6 +173,29 @@ def test_the_time_limit_cuts_short_the_trials_the_promotions_and_the_final_fit(r
     assert result["n_fitted"] == load_model(tmp_path / "run", trust=True)[-1].n_rows_ < 75_000
     assert any("fitted on only" in notice for notice in result["notices"])
     assert json.loads((tmp_path / "run/result.json").read_text())["n_scored"] < 75_000
+
+
+@pytest.mark.parametrize("limit", [10, 20, 25, 40, 10_000])
+def test_a_fit_that_is_slower_than_its_sample_promised_loses_few_rows(monkeypatch, limit):
+    """On a simulated clock, where all 225,000 rows take 52 seconds and 2,500 take 0.15."""
+    clock, sizes = SimpleNamespace(limit=limit, left_for_fits=limit, ends_fits=None), []
+
+    def fit(plan, selection, size):
+        clock.left_for_fits -= 0.15 * (size / 2500) ** 1.3
+        sizes.append(size)
+
+    def unless_late(call, _):
+        done = call()
+        return done if clock.left_for_fits >= 0 else None
+
+    monkeypatch.setattr(refitting, "fit_selection", fit)
+    monkeypatch.setattr(refitting, "unless_late", unless_late)
+    monkeypatch.setattr(refitting, "time", SimpleNamespace(monotonic=lambda: -clock.left_for_fits))
+    whole = SimpleNamespace(train=range(225_000), sample=lambda size, seed: size)
+    plan = SimpleNamespace(whole=whole, options=SimpleNamespace(seed=0))
+    most = min(225_000, 2500 * (limit / 0.15) ** (1 / 1.3))
+    assert refitting.fit_in_time(plan, None, clock)[1] >= most / 2
+    assert limit < 10_000 or sizes == [2500, 225_000]
 
 
 def test_a_limit_that_is_too_short_still_gives_a_model(run):

@@ -27,8 +27,10 @@ from tuner.space import Params
 from tuner.study.workers import in_threads, unless_late
 from tuner.threads import single_threaded
 
-_SAFETY = 0.8  # of the rows that the last fit's pace promises
+_SAFETY = 0.8  # of the time that is left
+_COST_POWER = 1.25  # a fit's time grows faster than its rows, as cells overlap
 _LEAST_GROWTH, _TRUSTED_GROWTH = 1.5, 8
+_AMPLE = 4  # with time for so many times all the rows, no step between is needed
 
 
 def may_be_cut_short(n_rows: int, clock: Clock) -> bool:
@@ -53,8 +55,11 @@ def fit_in_time(plan: Plan, selection: Selection, clock: Clock) -> tuple[TunedMo
     size = SAMPLE_ROWS if may_be_cut_short(n_rows, clock) else n_rows
     model, seconds = fit(size)
     while size < n_rows:
-        larger = min(n_rows, int(_SAFETY * size * clock.left_for_fits / seconds))
-        if _TRUSTED_GROWTH * size < larger < n_rows:  # a small fit's fixed costs hide the pace
+        n_fits_left = _SAFETY * max(0, clock.left_for_fits) / seconds
+        affordable = int(size * n_fits_left ** (1 / _COST_POWER))
+        larger = min(n_rows, affordable)
+        # A much smaller fit misjudges the pace either way: it has fixed costs, but cheaper rows.
+        if larger > _TRUSTED_GROWTH * size and affordable < _AMPLE * n_rows:
             larger = _TRUSTED_GROWTH // 2 * size
         if larger < min(n_rows, _LEAST_GROWTH * size):
             break
