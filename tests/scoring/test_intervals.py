@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import softmax
 
 from tuner.scoring import residuals
 from tuner.scoring.intervals import HeldOut
@@ -56,6 +57,22 @@ def test_the_score_and_the_gain_are_covered(name, n_groups, size):
         covered.append((low <= targets) & (targets <= high))
     # 200 draws give a standard error of 0.017, and few groups cost a further 0.02.
     assert np.mean(covered, axis=0).min() > 0.885 and np.mean(covered) < 0.99
+
+
+@pytest.mark.parametrize("shares", [(0.5, 0.495, 0.005), (0.9, 0.09, 0.01)])
+def test_a_rare_class_does_not_widen_the_interval_of_a_weighted_ranking(shares):
+    metric, random = METRICS["roc_auc_ovr_weighted"], np.random.default_rng(0)
+
+    def scored(n_rows):
+        truth = random.choice(3, n_rows, p=shares)
+        table = softmax(random.normal(size=(n_rows, 3)) + np.eye(3)[truth], axis=1)
+        model = Predictions(table.argmax(axis=1), np.arange(3), table, table)
+        return truth, model, metric(truth, model)
+
+    spread, widths = np.std([scored(400)[2] for _ in range(300)]), []
+    for truth, model, score in (scored(400) for _ in range(10)):
+        widths.append(np.ptp(HeldOut(metric, truth, np.arange(400)).intervals([model], [score])))
+    assert 0.9 < np.mean(widths) / (2 * 1.96 * spread) < 1.25
 
 
 def test_many_rows_are_resampled_in_part_to_the_same_effect():

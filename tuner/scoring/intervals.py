@@ -105,10 +105,11 @@ class HeldOut(NamedTuple):
         metric = self.metric
         if metric.rule_goal is None and metric.needs == "labels":
             return len(np.unique(units))
-        # Of two classes, a stray third label is no class that weighs as much.
-        codes = pd.factorize(
-            self.truth if metric.positive is None else self.truth == metric.positive
-        )[0]
+        codes = pd.factorize(self.truth)[0]
+        if metric.positive is not None:  # a stray third label is no class that weighs as much
+            codes = self.truth == metric.positive
+        elif metric.is_weighted:  # only all the smaller classes together can be too few
+            codes = codes == np.bincount(codes).argmax()
         counts = pd.Series(units).groupby(codes).nunique()
         # A ranking compares each row with all of the other class, and so tells about twice as much.
         return int(len(counts) * counts.min()) * (1 if metric.needs == "labels" else 2)

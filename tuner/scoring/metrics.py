@@ -40,6 +40,8 @@ class Metric:
     positive: Any = None
     #: If it favours a rare class: the function that a threshold is chosen to maximise.
     rule_goal: Callable[..., Any] | None = None
+    #: Of a ranking: whether each class counts as its rows do, and not all alike.
+    is_weighted: bool = False
     #: A scorer's own arguments. Those with an entry per row are cut to the rows that are scored.
     params: Mapping[str, Any] = field(default_factory=dict)
     #: Whether a scorer may look into the pipeline, and not only at its predictions.
@@ -230,11 +232,10 @@ def _classification_metrics() -> Iterator[Metric]:
         yield Metric(name, function, "margins", is_one_sided=True, bounds=_UNIT)
     for suffix, average in (("", "macro"), ("_weighted", "weighted")):
         function = _of_ranking(formulas.roc_auc, "probabilities", is_weighted=bool(suffix))
-        yield Metric(f"roc_auc_ovr{suffix}", function, "probabilities", bounds=_UNIT)
+        ranking = partial(Metric, needs="probabilities", bounds=_UNIT, is_weighted=bool(suffix))
+        yield ranking(f"roc_auc_ovr{suffix}", function)
         by_pairs = _by_codes(metrics.roc_auc_score, multi_class="ovo", average=average)
-        yield Metric(
-            f"roc_auc_ovo{suffix}", _of_probabilities(by_pairs), "probabilities", bounds=_UNIT
-        )
+        yield ranking(f"roc_auc_ovo{suffix}", _of_probabilities(by_pairs))
     for name in ("log_loss", "brier_score"):
         function = _of_probabilities(getattr(formulas, name), -1)
         yield Metric(f"neg_{name}", function, "probabilities", bounds=_NEGATIVE)
