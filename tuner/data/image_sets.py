@@ -74,9 +74,12 @@ def _labelled_files(folder: Path, notes: list[str]) -> tuple[Path, list[Path], p
     paths, labels = [paths[n] for n in np.flatnonzero(labels.notna())], labels.dropna()
     if len(paths[0].parts) == 1:
         notes.append(f"took classes from the names: {paths[0].name!r} is {labels.iloc[0]!r}")
-    if others:
-        notes.append(f"passed over {listing(others, 4)}")
+    notes += _passed_over(others)
     return folder, paths, labels
+
+
+def _passed_over(paths: Sequence[Path]) -> list[str]:
+    return [f"passed over {listing(paths, 4)}"] if paths else []
 
 
 def further_data(name: str, source: Any, schema: Schema) -> Dataset:
@@ -91,7 +94,7 @@ def further_data(name: str, source: Any, schema: Schema) -> Dataset:
     path, notes = Path(source), []
     if path.is_dir():
         folder, (paths, others) = path, image_files.list_images(path)
-        notes = [f"passed over {listing(others, 4)}"] * bool(others)
+        notes = _passed_over(others)
     elif path.is_file() and image_files.is_image(path):
         folder, paths = path.parent, [Path(path.name)]
     else:

@@ -29,19 +29,17 @@ class ImageCopies(BaseEstimator):
         images = as_images(X)
         _, height, width = images.shape
         step = max(1, round(_SHIFT * width))
-        # For each version: whether it is mirrored, and by how many steps it moves down and right.
-        versions = [(0, 0, 0), (1, 0, 0), (0, 1, 1), (1, -1, -1)]
-        if not self.flip:
-            versions = [(0, 0, 0), (0, 1, 1), (0, -1, -1)]
-        n_images, labels = len(images), np.asarray(y)
-        parts, sources = [], []
-        for number, (is_mirrored, down, right) in enumerate(versions):
-            # The last version may be of some images only, so that folds and refit stay alike.
-            room = n_images if not number else min(n_images, self.most_images - number * n_images)
-            sources.append(np.linspace(0, n_images - 1, max(room, 0)).round().astype(int))
-            rows = (np.arange(height) - down * step).clip(0, height - 1)
-            columns = (np.arange(width) - right * step).clip(0, width - 1)
-            parts.append(
-                images[np.ix_(sources[-1], rows, columns[::-1] if is_mirrored else columns)]
-            )
-        return np.concatenate(parts), labels[np.concatenate(sources)]
+        # For each copy: whether it is mirrored, and by how many steps it moves down and right.
+        copies = [(True, 0), (False, 1), (True, -1)] if self.flip else [(False, 1), (False, -1)]
+        labels = np.asarray(y)
+        parts, part_labels = [images], [labels]
+        for is_mirrored, move in copies:
+            # The last copy may be of some images only, so that folds and refit stay alike.
+            room = min(len(images), self.most_images - sum(map(len, parts)))
+            if room <= 0:
+                break
+            sources = np.linspace(0, len(images) - 1, room).round().astype(int)
+            rows, columns = ((np.arange(n) - move * step).clip(0, n - 1) for n in (height, width))
+            parts.append(images[np.ix_(sources, rows, columns[::-1] if is_mirrored else columns)])
+            part_labels.append(labels[sources])
+        return np.concatenate(parts), np.concatenate(part_labels)

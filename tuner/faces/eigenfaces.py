@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, check_X_y
 
 from tuner.errors import InputError
 from tuner.preprocessing import PrincipalComponents
-from tuner.scoring.predictions import best_rival
+from tuner.scoring.predictions import Predictions, best_rival
 
 _PROBES_AT_ONCE = 512
 _CLUSTERED_COMPONENTS = 10
@@ -55,9 +55,14 @@ class NearestFace(ClassifierMixin, BaseEstimator):
 
     def margins(self, X: Any) -> np.ndarray:
         """How much nearer each class is than its nearest rival, from -1 to 1."""
+        return self.predict_all(X).margins
+
+    def predict_all(self, X: Any) -> Predictions:
+        """`predict` and `margins`, for the price of one."""
         own = self.class_distances(X)
         rival = -best_rival(-own)
-        return (rival - own) / np.maximum(rival + own, 1e-300)
+        margins = (rival - own) / np.maximum(rival + own, 1e-300)
+        return Predictions(self.classes_[own.argmin(axis=1)], self.classes_, margins)
 
 
 class Eigenfaces(TransformerMixin, NearestFace):
