@@ -1,6 +1,6 @@
 """Held-out error against CatBoost, LightGBM and FLAML, and print the tables of docs/accuracy.md.
 
-    python scripts/benchmark_accuracy.py DATA_FOLDER [suite] [small] [shuffled] [noise] [--splits 3]
+    python scripts/benchmark_accuracy.py DATA_FOLDER [SECTION ...] [--splits 3]
 
 Every contender gets the same training rows, test rows and cores. Run nothing else meanwhile.
 """
@@ -24,10 +24,13 @@ from tuner.data import load_data
 MOST_TRAINING_ROWS, MOST_TEST_ROWS = 1500, 4000
 LARGEST_SET = 60_000  # rows; the three sets above it are for timing
 FLOOR = 0.005  # added to both errors of a ratio, so that a few rows cannot decide it
+PATIENT_SECONDS = 60
 SMALL_SETS = (
     "digits", "sonar", "ionosphere", "glass", "heart", "statlog", "svmguide2", "vowel", "vehicle",
     "credit", "concrete",
 )  # fmt: skip
+
+Figures = dict[tuple[str, str], float]
 
 
 class Split(NamedTuple):
@@ -111,19 +114,20 @@ def flaml(seconds: float, split: Split) -> np.ndarray:
     return model.predict(split.X_test)
 
 
-def contest(split: Split) -> dict[tuple[str, str], float]:
-    """Each contender's error and seconds. FLAML gets as long as `auto` took."""
-    found: dict[tuple[str, str], float] = {}
-    contenders: dict[str, Callable[[Split], np.ndarray]] = {
-        "CatBoost": catboost,
-        "LightGBM": lightgbm,
-        **{space: partial(ours, space) for space in ("improved_gaussian", "tables", "auto")},
-        "FLAML": lambda split: flaml(found["seconds", "auto"], split),
-    }
+def contest(split: Split, contenders: dict[str, Callable[[Split], np.ndarray]]) -> Figures:
+    """Each contender's error and seconds."""
+    found: Figures = {}
     for name, contender in contenders.items():
         found["seconds", name], predicted = timed(contender, split)
         found["error", name] = split.error(predicted)
     return found
+
+
+def full_contest(split: Split) -> Figures:
+    """FLAML gets as long as `auto` took."""
+    spaces = {space: partial(ours, space) for space in ("improved_gaussian", "tables", "auto")}
+    found = contest(split, {"CatBoost": catboost, "LightGBM": lightgbm, **spaces})
+    return found | contest(split, {"FLAML": partial(flaml, found["seconds", "auto"])})
 
 
 def geometric_mean(values: Any) -> Any:
@@ -134,7 +138,7 @@ def suite(folder: Path, n_splits: int) -> None:
     """Error in % by data set, then the ratios by half."""
     runs = {}
     for number, (key, splits) in enumerate(suite_splits(folder, n_splits).items()):
-        runs |= {(*key, split.seed): contest(split) for split in splits}
+        runs |= {(*key, split.seed): full_contest(split) for split in splits}
         means = pd.DataFrame([runs[*key, split.seed] for split in splits]).mean()
         errors = {
             name: f"{100 * value:.2f}" for (kind, name), value in means.items() if kind == "error"
@@ -146,19 +150,42 @@ def suite(folder: Path, n_splits: int) -> None:
         ]
         row(key[1], key[0], *errors.values(), ", ".join(seconds))
     table = pd.DataFrame(runs).T
-    errors, seconds = (table[kind].groupby(level=[0, 1]).mean() for kind in ("error", "seconds"))
     print()
+    print_ratios(table)
+    seconds = table["seconds"].groupby(level=[0, 1]).mean()
+    for name in ("tables", "auto"):
+        times = seconds[name] / seconds["improved_gaussian"]
+        ratio = f"{geometric_mean(times):.2f}, at most {times.max():.1f}"
+        print(f"{name}'s time over improved_gaussian's: {ratio}")
+
+
+def print_ratios(table: pd.DataFrame) -> None:
+    """`table` has a contest for each half, data set and seed."""
+    errors, seconds = (table[kind].groupby(level=[0, 1]).mean() for kind in ("error", "seconds"))
     header("Error over CatBoost's", "Development", "Unseen", "All", "Wins over CatBoost", "Seconds")
     ratios = (errors + FLOOR).div(errors["CatBoost"] + FLOOR, axis=0)
     for name, column in ratios.items():
         halves = [column["development"], column["unseen"], column]
         cells = [f"{geometric_mean(part):.3f}" for part in halves]
         row(name, *cells, f"{(column < 1).sum()} of {len(column)}", f"{seconds[name].mean():.1f}")
-    print(f"\nauto's error over FLAML's: {geometric_mean(ratios['auto'] / ratios['FLAML']):.3f}")
-    for name in ("tables", "auto"):
-        times = seconds[name] / seconds["improved_gaussian"]
-        ratio = f"{geometric_mean(times):.2f}, at most {times.max():.1f}"
-        print(f"{name}'s time over improved_gaussian's: {ratio}")
+    ratio = ratios["auto"] / ratios["FLAML"]
+    means = f"{geometric_mean(ratio):.3f}, unseen {geometric_mean(ratio['unseen']):.3f}"
+    print(f"\nauto's error over FLAML's: {means}; lower on {(ratio < 1).sum()} of {len(ratio)}")
+
+
+def patient(folder: Path, n_splits: int) -> None:
+    """The same ratios, with far more time for FLAML than `auto` takes."""
+    contenders = {
+        "CatBoost": catboost,
+        "auto": partial(ours, "auto"),
+        "FLAML": partial(flaml, PATIENT_SECONDS),
+    }
+    runs = {
+        (*key, split.seed): contest(split, contenders)
+        for key, splits in suite_splits(folder, n_splits).items()
+        for split in splits
+    }
+    print_ratios(pd.DataFrame(runs).T)
 
 
 def small(folder: Path, n_splits: int) -> None:
@@ -205,7 +232,7 @@ def noise(folder: Path, n_splits: int) -> None:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (suite, small, shuffled, noise)}
+    sections = {section.__name__: section for section in (suite, patient, small, shuffled, noise)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds suite/ and tables/")
     parser.add_argument("sections", nargs="*", help=f"by default all: {', '.join(sections)}")
