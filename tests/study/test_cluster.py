@@ -5,6 +5,7 @@ import signal
 import socket
 import time
 
+import dask
 import pytest
 from distributed import Client, LocalCluster
 from joblib import parallel_config
@@ -18,6 +19,8 @@ pytestmark = pytest.mark.xdist_group("cluster")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 60}
     with (
+        # Or the cluster retires a killed worker for good, if it is down again 15 s later.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
     ):
@@ -50,6 +53,21 @@ def test_joblibs_backend_and_a_trial_that_kills_its_worker(client):
     assert os.getpid() not in set(trials["score"])
 
 
+def test_a_worker_that_dies_as_the_search_starts_costs_nothing(client, monkeypatch):
+    scheduler = client.cluster.scheduler
+    broadcast = scheduler.broadcast
+
+    async def fail_once(**arguments):
+        monkeypatch.undo()
+        await broadcast(**arguments)
+        raise OSError("Timed out trying to connect to a worker")
+
+    monkeypatch.setattr(scheduler, "broadcast", fail_once)
+    with parallel_config(backend="dask"):
+        trials = optimize(lambda params: params["n"], {"n": Integer(0, 5)}).trials
+    assert sorted(trials["score"]) == list(range(6))
+
+
 def test_a_comparison_equals_the_local_one(client):
     there, here = (
         compare("iris", trials=25, repeats=2, **options).runs.drop(columns="seconds")
@@ -69,6 +87,7 @@ def test_an_unreachable_scheduler_leaves_no_folder(tmp_path):
 
 
 def test_the_time_limit_lets_running_trials_finish(client):
+    client.wait_for_workers(2, timeout=60)  # an earlier test killed one
     with parallel_config(backend="dask"):
         optimize(lambda params: 0, {"n": Integer(0, 9)})  # so that both workers have started
         result = optimize(lambda params: time.sleep(2) or 1, {"n": Integer(0, 99)}, time_limit=1)

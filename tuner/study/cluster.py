@@ -48,7 +48,10 @@ def cluster_workers(job: Job, scheduler: Any, limit: float | None) -> Iterator["
         # A plugin reaches each worker once, also those that join or are replaced later.
         resident = _Resident(pickled(job), limit)
         with _talking_to_dask():
-            client.register_plugin(resident)
+            try:
+                client.register_plugin(resident)
+            except OSError:  # a worker died meanwhile, and by now the scheduler has dropped it
+                client.register_plugin(resident)
         cluster = _Cluster(client, resident.name)
         try:
             yield cluster
