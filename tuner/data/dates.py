@@ -84,4 +84,5 @@ def _to_times(cells: pd.Series, form: str, day_first: bool) -> np.ndarray:
 
 
 def calendar_part(times: np.ndarray, part: str) -> np.ndarray:
-    return getattr(pd.DatetimeIndex(times), part).to_numpy(dtype=float)
+    name = "day_of_week" if part == "weekday" else part  # stored models keep our name for it
+    return getattr(pd.DatetimeIndex(times), name).to_numpy(dtype=float)

@@ -29,9 +29,11 @@ def read(path: Path, options: FileOptions) -> RawTable:
             sheet, advice = _choose_sheet(book, options.sheet)
             check_size(sheet.max_row or 0, 1)
             sheet.reset_dimensions()  # some programs write wrong ones
-            grid = pd.DataFrame(list(sheet.values), dtype=object)
+            rows = list(sheet.values)
         finally:
             book.close()
+        width = max(map(len, rows), default=0)
+        grid = pd.DataFrame([(*row, *[None] * (width - len(row))) for row in rows], dtype=object)
         try:
             table = _table_in(grid, path, sheet.title, options)
         except InputError as error:
